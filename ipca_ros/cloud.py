@@ -1,0 +1,91 @@
+"""The values that go in and come out. Lengths are in metres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ipca_ros.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points with z up. Positions that are not finite are allowed, and get no label."""
+
+    xyz: np.ndarray  # [N, 3] float32, or float64 if it was given so
+    rgb: np.ndarray | None = None  # [N, 3] uint8; may be given as 0-255 values or as 0-1 floats
+
+    def __post_init__(self) -> None:
+        xyz = _three_columns("xyz", self.xyz)
+        precision = np.float64 if xyz.dtype.itemsize == 8 else np.float32
+        object.__setattr__(self, "xyz", np.ascontiguousarray(xyz, precision))
+        if self.rgb is not None:
+            rgb = _three_columns("rgb", self.rgb)
+            if len(rgb) != len(xyz):
+                raise InputError(f"rgb has {len(rgb)} rows but xyz has {len(xyz)}")
+            object.__setattr__(self, "rgb", np.ascontiguousarray(_colour_bytes(rgb)))
+
+    def __len__(self) -> int:
+        return len(self.xyz)
+
+
+def _three_columns(name: str, values: np.ndarray) -> np.ndarray:
+    array = np.asarray(values)
+    if array.ndim != 2 or array.shape[1] != 3 or array.dtype.kind not in "fiu":
+        raise InputError(f"{name} must be numbers of shape [N, 3], not {array.dtype} {array.shape}")
+    return array
+
+
+def _colour_bytes(rgb: np.ndarray) -> np.ndarray:
+    if rgb.dtype == np.uint8:
+        return rgb
+    values = np.nan_to_num(rgb.astype(np.float32), posinf=0, neginf=0)
+    top = values.max(initial=0)
+    if rgb.dtype.kind == "f" and top <= 1.001:
+        values *= 255
+    elif top > 255.5:  # 16 bits a channel
+        values /= 257
+    return values.round().clip(0, 255).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Room:
+    """A cloud with its true labels."""
+
+    cloud: Cloud
+    label: np.ndarray  # [N] uint16, index into `classes`; NO_LABEL is unlabelled
+    instance: np.ndarray  # [N] uint32; 0 is none
+    classes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    label: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One object, with an upright box that is turned to fit it."""
+
+    id: int
+    label: str
+    score: float
+    hypotheses: tuple[Hypothesis, ...]  # best first; the first repeats `label` and `score`
+    center: tuple[float, ...]  # x, y, z of the box
+    size: tuple[float, ...]  # long side, short side, height
+    orientation: tuple[float, ...]  # quaternion x, y, z, w
+    points: int
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """The result for one cloud. The arrays follow the order of its points."""
+
+    cloud: Cloud
+    instance: np.ndarray  # [N] uint32, an object's id; 0 is none
+    label: np.ndarray  # [N] uint16, index into `classes`; NO_LABEL is none
+    score: np.ndarray  # [N] float32, the object's score; 0 outside objects
+    classes: tuple[str, ...]
+    objects: tuple[Instance, ...]  # best first
+    notes: tuple[str, ...]  # what a user should know about this input
+    seconds: dict[str, float]  # by stage, and "total"

@@ -1,0 +1,50 @@
+"""Drawing points as an image, with no screen or OpenGL."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import grey_erosion, uniform_filter
+from scipy.spatial.transform import Rotation
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """An orthographic camera."""
+
+    axes: np.ndarray  # [3, 3] rows: right, down, away
+    corner: np.ndarray  # [3] metres along the axes at pixel (0, 0)
+    scale: float  # pixels a metre
+    shape: tuple[int, int]  # rows, columns
+
+    @classmethod
+    def framing(cls, xyz: np.ndarray, yaw: float, pixels: int) -> "View":
+        """Look down on [N, 3] points, turned by `yaw` radians. Far strays stay out of the frame."""
+        axes = Rotation.from_euler("zx", [yaw, np.radians(148)]).as_matrix()
+        low, high = np.quantile(xyz @ axes.T, [0.001, 0.999], axis=0)
+        margin = 0.04 * max(*(high - low)[:2], 1.0)
+        width, height, _ = high - low + 2 * margin
+        scale = pixels / max(width, height)
+        return cls(axes, low - margin, scale, (int(height * scale) + 1, int(width * scale) + 1))
+
+    def project(self, xyz: np.ndarray) -> np.ndarray:
+        """[N, 3] metres to [N, 3] column, row and depth, in pixels."""
+        return (xyz @ self.axes.T - self.corner) * self.scale
+
+
+def render(xyz: np.ndarray, rgb: np.ndarray, view: View, dot: float = 0.04) -> np.ndarray:
+    """[rows, columns, 3] uint8: [N, 3] points as squares `dot` metres wide, shaded by depth."""
+    seen = view.project(xyz)
+    inside = np.flatnonzero(((seen[:, :2] >= 0) & (seen[:, :2] < view.shape[::-1])).all(1))
+    order = inside[np.argsort(seen[inside, 2])]
+    ranks = np.full(view.shape, len(order))
+    column, row = seen[order, :2].astype(int).T
+    np.minimum.at(ranks, (row, column), np.arange(len(order)))
+    width = max(1, round(dot * view.scale))
+    ranks = grey_erosion(ranks, size=(width, width))
+
+    drawn = ranks < len(order)
+    depth = np.append(seen[order, 2], 0)[ranks] * drawn / view.scale
+    around = uniform_filter(depth, 4 * width) / uniform_filter(drawn * 1.0, 4 * width).clip(1e-6)
+    shade = np.where(drawn, np.exp(-4 * (depth - around).clip(0, 0.25)), 1)
+    colours = np.vstack([rgb[order], [255, 255, 255]])[ranks]
+    return (colours * shade[..., None]).astype(np.uint8)

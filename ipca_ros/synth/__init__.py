@@ -1,0 +1,1 @@
+"""Labelled rooms, furnished at random and scanned by a simulated sensor."""

@@ -1,0 +1,96 @@
+"""Doors, windows, and what covers them. The wall's face is y = 0; behind it y is negative."""
+
+import numpy as np
+
+from ipca_ros.synth import materials as m
+from ipca_ros.synth.dice import Dice
+from ipca_ros.synth.item import Coat, Group, Item
+from ipca_ros.synth.shapes import (
+    Shape, Span, about, box, divide, frame, inset, moved, pad, sheet,
+)  # fmt: skip
+
+
+def drape(d: Dice, x: Span, y: float, z: Span) -> Shape:
+    """Hanging cloth with uneven folds."""
+    u = np.linspace(*x, max(6, int((x[1] - x[0]) / 0.025)))
+    v = np.linspace(0, 1, 5)[:, None]
+    phase = np.cumsum(d.rng.uniform(0.4, 1.6, len(u))) * 0.025 * 2 * np.pi / d(0.12, 0.35)
+    folds = np.sin(phase + v * d(-1.5, 1.5)) * d(0.015, 0.055) * (1 - d(0, 0.6) * v)
+    sway = 0.02 * np.sin(u * d(1, 5) + d(0, 6)) * (1 - v)
+    return sheet(u, y + folds + sway, z[0] + v * (z[1] - z[0]))
+
+
+def _leaf(d: Dice, width: float, height: float, finish: m.Material) -> list[Coat]:
+    """A door leaf, hinged at x = 0."""
+    x, y, z = (0, width), (-0.04, 0), (0.01, height)
+    level = d(0.92, 1.05)
+    grip = [box((width - 0.17, width - 0.05), (-0.1, 0.06), about(0.035, level))]
+    grip.append(box((width - 0.11, width - 0.04), (-0.05, 0.012), about(d(0.06, 0.2), level)))
+    grip += [box((0.05, 0.35), (0, 0.07), about(0.07, height - 0.07))] * d.chance(0.25)
+    coats: list[Coat] = [(d.pick(m.grey, m.dark)(d), grip)]
+    style = d.pick("flush", "flush", "flush", "panels", "panels", "glazed")
+    if style == "flush":
+        return [*coats, (finish, [box(x, y, z)])]
+    rails = [*frame(x, y, z, 0.12), box(x, y, about(0.16, d(0.8, 1)))]
+    if style == "glazed":
+        rails += [box(x, y, (0, 0.9))] * d.chance(0.6)
+        return [*coats, (finish, rails), (m.glass(d), [box(x, (-0.025, -0.015), z)])]
+    return [*coats, (finish, [*rails, box(about(0.1, width / 2), y, z), box(x, (-0.028, -0.012), z)])]
+
+
+def door(d: Dice, width: float, height: float) -> Group:
+    """Shut, ajar, open or a bare frame, with a glimpse of the corridor behind."""
+    x, thick, trim = about(width), d(0.1, 0.25), d(0.04, 0.1)
+    finish = d.pick(m.wood, m.wood, m.white, m.white, m.hard)(d)
+    casing = frame(inset(x, -trim), (-thick, d(0.008, 0.03)), (0, height + trim), trim + 0.01, False)
+    surround = Item.of("door", (d.pick(finish, finish, m.white(d), m.hard(d)), casing))
+    state = d.pick("shut", "shut", "shut", "shut", "open", "open", "bare")
+    if state == "shut":
+        swing, recess = d.pick(0, 0, 0, d(-0.25, 0.25)), d.pick(0, 0.02, d(0, thick - 0.04))
+    else:
+        swing, recess = d.pick(d(1.2, 1.75), d(0.6, 2.9), -d(0.8, 1.6)), 0
+    leaves = 1 + (width > 1.2)
+    coats = _leaf(d, width / leaves, height, finish)
+    leaf = Item.of("door", *coats).moved(x[0], -recess, yaw=swing)
+    if leaves == 2:
+        second = [(coat, [moved(s * (-1, 1, 1), x[1], -recess) for s in shapes]) for coat, shapes in coats]
+        surround = surround.joined(Item.of("door", *second))
+    if state == "shut":
+        return [surround.joined(leaf)]
+    far = -d(1.1, 2.5)
+    corridor = Item.of("wall", (m.paint(d), [box(about(4), (far - 0.1, far), (0, 2.5))]))
+    return [surround, corridor] + [leaf] * (state == "open")
+
+
+def window(d: Dice, width: float, z: Span) -> Group:
+    x, recess, bar = about(width), d(0.04, 0.3), d(0.03, 0.09)
+    y, finish = (-recess - 0.05, -recess), d.pick(m.white, m.white, m.hard, m.grey)(d)
+    bars = frame(inset(x, -0.03), (y[0], d.pick(-0.002, 0.02)), inset(z, -0.03), 0.035)
+    if d.chance(0.4):
+        bars += frame(inset(x, -0.09), (0, 0.02), inset(z, -0.09), 0.09)
+    if d.chance(0.6):
+        bars.append(box(inset(x, -0.05), (-recess, d(0.02, 0.1)), (z[0] - 0.035, z[0] + 0.008)))
+    rows = divide(z, d.pick(3, 3, d(0.5, 0.9)))
+    for column in divide(x, d(0.5, 1.3)):
+        for row in rows:
+            bars += frame(column, y, row, bar)
+    coats: list[Coat] = [(finish, bars), (m.glass(d), [box(x, about(0.01, y[0] + 0.02), z)])]
+    if d.chance(0.45):  # a blind
+        low, at = d.pick(z[0], d(z[0], z[1] - 0.15)), d(-recess + 0.02, 0.03)
+        up = np.linspace(low, z[1], 24)[:, None]
+        slats = sheet(np.array(x), at + d(0, 0.015) * (np.arange(24) % 2)[:, None], up)
+        coats.append((d.pick(m.white, m.white, m.grey, m.wood)(d)._replace(loss=d(0, 0.3)), [slats]))
+    for _ in range(d.pick(0, 0, 1, 4)):  # false returns from the glass and beyond
+        spans = about(d(0.1, 0.6), d(*x)), about(d(0.05, 0.3), y[0] - d(0.15, 0.6)), about(d(0.1, 0.6), d(*z))
+        coats.append((m.anything(d)._replace(loss=d(0.3, 0.7)), [pad(*spans, 0.8)]))
+    return [Item.of("window", *coats)]
+
+
+def curtains(d: Dice, width: float, z: Span, ceiling: float) -> Group:
+    x, y, finish = about(width + d(0.2, 0.7)), d(0.09, 0.17), d.pick(m.fabric, m.white, m.printed)(d)
+    height = (d.pick(0.04, 0.04, max(0.04, z[0] - d(0.05, 0.4))), min(z[1] + d(0.1, 0.4), ceiling))
+    if d.chance(0.45):
+        spans = [x]
+    else:
+        spans = [(x[0], x[0] + x[1] * d(0.3, 0.8)), (x[1] - x[1] * d(0.3, 0.8), x[1])]
+    return [Item.of("curtain", (finish, [drape(d, span, y, height)])) for span in spans]

@@ -1,0 +1,150 @@
+"""Sweet Home 3D's openly licensed furniture, simplified once into a compact pack."""
+
+import io
+import json
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ipca_ros.errors import InputError, blaming
+from ipca_ros.io.atomic import write_atomically
+from ipca_ros.synth import materials
+from ipca_ros.synth.dice import Dice
+from ipca_ros.synth.item import Item
+
+# The first pattern that matches the whole of a model's name gives its kind.
+_KINDS = {
+    "": r"(beach|deck|relax|ryokan|baby high|child(ren)?) chair|armchair ottoman|opened .*"
+    r"|(pool|football|changing|dressing|technical) table|table (tennis|fan).*|(baby|mezzanine) bed",
+    "stool": r"(bar )?stool|bar chair",
+    "armchair": r".*armchair",
+    "chair": r"(.* )?chair( with cushion)?|class seat",
+    "sofa": r".*(sofa|couch).*",
+    "nightstand": r"bedside table",
+    "bed": r"(.* )?bed",
+    "desk": r"(wooden )?desk( table)?",
+    "table": r"(.* )?table( .*)?",
+    "bookshelf": r".*bookcase|(vertical )?shelves",
+    "cabinet": r"wardrobe|cupboard|(filing|high|television) cabinet|dresser.*|chest",
+    "refrigerator": r"refrigerator|.*fridge",
+    "toilet": r"toilets unit",
+    "bathtub": r"bath|corner bathtub",
+    "otherfurniture": r"radiator|.*piano.*|.*trash ?can|dustbin|recycling bin|(painted )?bench|puff"
+    r"|tv stand|.*(washing|dryer) machine|crib|.*step ladder",
+}
+_NOT_CLUTTER = r".*(cabinet|door|window|curtain|basin|sink|vanity|lavatory|bidet|island|table|chair"
+_NOT_CLUTTER += r"|bed|box|bench|bank|frame|sofa|freezer).*"
+_Y_UP_TO_Z_UP = np.array([[-1, 0, 0], [0, 0, 1], [0, 1, 0]])  # and the front from +z to +y
+
+
+def _kind(name: str, category: str, size: np.ndarray) -> str:
+    """What a model serves as; empty if it is of no use. `size` is in metres."""
+    for kind, pattern in _KINDS.items():
+        if re.fullmatch(pattern, name):
+            if kind in ("chair", "armchair"):
+                return "armchair" if size[0] > 0.7 else "chair"
+            return "low table" if kind == "table" and size[2] < 0.66 else kind
+    if re.fullmatch(_NOT_CLUTTER, name) or category in ("Exterior", "Doors and windows"):
+        return ""
+    if size.max() < 0.12 or size.min() < 0.04 or size.max() > 2 or np.median(size) > 1.1:
+        return ""
+    return "small" if size.max() < 0.6 else "large"
+
+
+def _simplify(vertices: np.ndarray, faces: np.ndarray, cell: float) -> np.ndarray:
+    """[F, 3, 3] triangles left when the vertices of each cell are merged."""
+    _, cluster = np.unique(np.floor(vertices / cell) @ [1, 2**12, 2**24], return_inverse=True)
+    means = np.stack([np.bincount(cluster, axis) for axis in vertices.T], 1)
+    means /= np.bincount(cluster)[:, None]
+    merged = np.unique(np.sort(cluster[faces], 1), axis=0)
+    return means[merged[(np.diff(merged, axis=1) > 0).all(1)]]
+
+
+def _models(path: Path) -> Iterator[tuple[dict[str, str], list[np.ndarray]]]:
+    """The useful models of one .sh3f file: their credit, and their triangles by material."""
+    import trimesh
+
+    with zipfile.ZipFile(path) as archive:
+        entries: dict[str, dict[str, str]] = defaultdict(dict)
+        catalog = archive.read("PluginFurnitureCatalog.properties").decode("latin-1")
+        for key, number, value in re.findall(r"^(\w+)#(\d+)=(.*?)\r?$", catalog, re.MULTILINE):
+            entries[number][key] = value
+        for entry in entries.values():
+            size = np.array([float(entry[side]) for side in ("width", "depth", "height")]) / 100
+            kind = _kind(entry["name"].lower(), entry["category"], size)
+            if not kind:
+                continue
+            source = io.BytesIO(archive.read(entry["model"].lstrip("/")))
+            scene = trimesh.load_scene(source, "obj", skip_materials=True, process=False)
+            meshes = [m for m in scene.geometry.values() if isinstance(m, trimesh.Trimesh)]
+            turn = np.array(entry.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float)
+            clouds = [mesh.vertices @ (_Y_UP_TO_Z_UP @ turn.reshape(3, 3)).T for mesh in meshes]
+            low, high = np.quantile(np.vstack(clouds), [0, 1], axis=0)
+            cell = float(np.clip(size.max() / 40, 0.02, 0.04))
+            shapes = [
+                _simplify(((cloud - low) / (high - low) - (0.5, 0, 0)) * size, mesh.faces, cell)
+                for cloud, mesh in zip(clouds, meshes, strict=True)
+            ]
+            credit = {"kind": kind, "name": entry["name"], "creator": entry["creator"]}
+            if shapes := [shape for shape in shapes if len(shape)]:
+                yield credit | {"library": path.stem}, shapes
+
+
+def write_pack(folder: Path, pack: Path) -> int:
+    """Simplify the .sh3f files of a folder into one file. Returns the number of models."""
+    credits: list[dict[str, str]] = []
+    arrays = {}
+    for path in sorted(folder.glob("*.sh3f")):
+        with blaming(path):
+            try:
+                models = list(_models(path))
+            except (zipfile.BadZipFile, KeyError, ValueError) as error:
+                raise InputError(f"not a Sweet Home 3D library of OBJ models ({error})") from error
+        for credit, shapes in models:
+            arrays |= {f"{len(credits)}/{i}": s.astype(np.float16) for i, s in enumerate(shapes)}
+            credits.append(credit)
+    if not credits:
+        raise InputError(f"{folder}: no .sh3f file with furniture is in it")
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, credits=json.dumps(credits), **arrays)  # type: ignore[arg-type]
+    write_atomically(pack, buffer.getvalue())
+    return len(credits)
+
+
+@dataclass(frozen=True)
+class Library:
+    """Models by kind, each a list of shapes, one for each material. It may be empty."""
+
+    models: dict[str, list[list[np.ndarray]]] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, pack: Path) -> "Library":
+        shapes, models = defaultdict(list), defaultdict(list)
+        with blaming(pack):
+            try:
+                with np.load(pack) as arrays:
+                    credits = json.loads(arrays["credits"].item())
+                    for key in arrays:
+                        shapes[key.partition("/")[0]].append(arrays[key])
+            except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError) as error:
+                raise InputError("not a furniture pack; `ipca pack` makes one") from error
+        for number, credit in enumerate(credits):
+            models[credit["kind"]].append(shapes[str(number)])
+        return cls(dict(models))
+
+    def draw(self, d: Dice, kind: str, label: str, share: float) -> Item | None:
+        """With probability `share`, a model of this kind in new proportions and colours."""
+        if kind not in self.models or not d.chance(share):
+            return None
+        scale = np.array([d(0.87, 1.15) * d.pick(-1, 1), d(0.87, 1.15), d(0.92, 1.08)])
+        finish = {"clutter": materials.anything, "toilet": materials.white}.get(
+            label, materials.fabric if label in ("chair", "sofa", "bed") else materials.hard
+        )
+        main = finish(d)
+        shapes = d.pick(*self.models[kind])
+        return Item.of(label, *((d.pick(main, main, finish(d)), [s * scale]) for s in shapes))
