@@ -5,7 +5,11 @@ import numpy as np
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
 
-_CHANNELS = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+_CHANNELS = (
+    ("red", "green", "blue"),
+    ("r", "g", "b"),
+    ("diffuse_red", "diffuse_green", "diffuse_blue"),
+)
 _SHIFTS = np.array([16, 8, 0], np.uint32)
 
 

@@ -75,7 +75,9 @@ def decode(data: bytes) -> tuple[np.ndarray, list[str]]:
             table = _text_rows(body, layout, sum(e.count for e in earlier), vertices.count)
         else:
             body = body[sum(e.count * np.dtype(e.properties).itemsize for e in earlier) :]
-            table = np.frombuffer(body, layout, min(vertices.count, len(body) // max(layout.itemsize, 1)))
+            table = np.frombuffer(
+                body, layout, min(vertices.count, len(body) // max(layout.itemsize, 1))
+            )
     except ValueError as error:
         raise InputError(f"the PLY vertices cannot be read: {error}") from error
     if len(table) < vertices.count:
@@ -94,5 +96,7 @@ def encode(table: np.ndarray, comments: Sequence[str] = ()) -> bytes:
     """A binary little-endian file of a packed structured array."""
     lines = ["ply", "format binary_little_endian 1.0", *(f"comment {text}" for text in comments)]
     lines.append(f"element vertex {len(table)}")
-    lines += [f"property {_NAMES[table.dtype[name].str[1:]]} {name}" for name in table.dtype.names or ()]
+    lines += [
+        f"property {_NAMES[table.dtype[name].str[1:]]} {name}" for name in table.dtype.names or ()
+    ]
     return "\n".join([*lines, "end_header\n"]).encode() + table.tobytes()

@@ -35,6 +35,10 @@ def find_rooms(data: Path) -> list[Path]:
     return folders + files
 
 
+def files_of(rooms: list[Path]) -> list[Path]:
+    return [file for room in rooms for file in (room.glob("*.npy") if room.is_dir() else [room])]
+
+
 def read_room(path: Path) -> Room:
     with blaming(path):
         return _read_pointcept(path) if path.is_dir() else _read_labelled_ply(path)
@@ -52,7 +56,9 @@ def _read_labelled_ply(path: Path) -> Room:
             try:
                 classes = tuple(map(str, json.loads(comment.removeprefix(_CLASSES_COMMENT))))
             except (ValueError, TypeError) as error:
-                raise InputError(f"the list of classes in its header is damaged: {error}") from error
+                raise InputError(
+                    f"the list of classes in its header is damaged: {error}"
+                ) from error
     return _checked(fields.to_cloud(table), found["label"], found["instance"], classes)
 
 
@@ -68,9 +74,13 @@ def _read_pointcept(folder: Path) -> Room:
     return _checked(cloud, load("segment20").ravel(), load("instance").ravel() + 1, SCANNET)
 
 
-def _checked(cloud: Cloud, label: np.ndarray, instance: np.ndarray, classes: tuple[str, ...]) -> Room:
+def _checked(
+    cloud: Cloud, label: np.ndarray, instance: np.ndarray, classes: tuple[str, ...]
+) -> Room:
     if not len(cloud) == len(label) == len(instance):
-        raise InputError(f"{len(cloud)} points have {len(label)} labels and {len(instance)} instances")
+        raise InputError(
+            f"{len(cloud)} points have {len(label)} labels and {len(instance)} instances"
+        )
     known = (label >= 0) & (label != np.int32(NO_LABEL))
     if (label[known] >= len(classes)).any():
         raise InputError(f"label {label[known].max():g} is out of range for {len(classes)} classes")

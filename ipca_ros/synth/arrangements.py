@@ -59,11 +59,17 @@ class Arranger:
         turned = chair.centred().moved(d.spread(0.04), -back, yaw=d.spread(0.08 + 0.7 * (1 - tidy)))
         return turned.moved(x, y, yaw=yaw)
 
-    def dining(self, table: Item | None = None, swivel: float = 0.2, far_side: bool = True) -> Group:
+    def dining(
+        self, table: Item | None = None, swivel: float = 0.2, far_side: bool = True
+    ) -> Group:
         d = self.d
         table = table or self.either("table", "table", 0.25, tables.dining_table)
         (left, near, _), (right, far, top) = table.bounds
-        chair = self.chair(swivel) if top < 0.88 else self.either("stool", "clutter", 0.4, seating.stool)
+        chair = (
+            self.chair(swivel)
+            if top < 0.88
+            else self.either("stool", "clutter", 0.4, seating.stool)
+        )
         places = [sum(span) / 2 for span in divide((left, right), chair.size[0] + d(0.1, 0.4))]
         seats = [(x, far, np.pi) for x in places] + [(x, near, 0) for x in places] * far_side
         if d.chance(0.6):
@@ -84,7 +90,9 @@ class Arranger:
         desk = self.either("desk", "desk", 0.15, tables.desk)
         group, half = self.strewn(desk, 1.3), desk.size[0] / 2
         for x in d.pick((), (0.0,), (d(-0.5, 0.5) * half,), (-0.28, 0.28)):
-            group.append(clutter.screen(d, d(0.4, 0.62)).moved(x, d(0.12, 0.28), 0.75, d.spread(0.25)))
+            group.append(
+                clutter.screen(d, d(0.4, 0.62)).moved(x, d(0.12, 0.28), 0.75, d.spread(0.25))
+            )
         if d.chance(0.85):
             edge = min(desk.size[1], 0.8)
             group.append(self._seat_at(self.chair(0.7), d(-0.3, 0.3) * half, edge, np.pi, d(0, 1)))
@@ -102,7 +110,9 @@ class Arranger:
                 beside = self.strewn(side_piece, 1.5)
                 if d.chance(0.4):
                     beside.append(clutter.lamp(d, d(0.4, 0.7)).moved(0, 0.2, side_piece.size[2]))
-                group = group + shifted(beside, side * (half + side_piece.size[0] / 2 + d(0.02, 0.2)))
+                group = group + shifted(
+                    beside, side * (half + side_piece.size[0] / 2 + d(0.02, 0.2))
+                )
         return group
 
     def lounge(self) -> Group:
@@ -122,7 +132,10 @@ class Arranger:
         """Seats side by side."""
         d = self.d
         count, pitch = d.count(1, most), seat.size[0] + d.pick(d(0, 0.08), d(0.05, 0.4))
-        return [seat.moved((i - (count - 1) / 2) * pitch, d(0, 0.06), yaw=d.spread(0.07)) for i in range(count)]
+        return [
+            seat.moved((i - (count - 1) / 2) * pitch, d(0, 0.06), yaw=d.spread(0.07))
+            for i in range(count)
+        ]
 
     def armchairs(self) -> Group:
         d, seat = self.d, self.armchair()
@@ -142,18 +155,24 @@ class Arranger:
         group = self.strewn(bed, 0.15) + pillows
         if bed.size[0] < 1.3 and d.chance(0.6):
             return shifted(group, yaw=d.pick(-1, 1) * np.pi / 2)
-        return self._flanked(group, self.either("nightstand", "clutter", 0.2, storage.nightstand), 0.6)
+        return self._flanked(
+            group, self.either("nightstand", "clutter", 0.2, storage.nightstand), 0.6
+        )
 
     def cabinet(self) -> Group:
         cabinet = self.either("cabinet", "cabinet", 0.15, storage.cabinet)
         group = self.strewn(cabinet, 1.3)
         width, depth, height = cabinet.size
         if height < 1.1 and width > 0.9 and self.d.chance(0.3):
-            group.append(clutter.screen(self.d, self.d(0.7, min(width, 1.4))).moved(0, depth / 2, height))
+            group.append(
+                clutter.screen(self.d, self.d(0.7, min(width, 1.4))).moved(0, depth / 2, height)
+            )
         return group
 
     def bookshelf(self) -> Group:
-        return self.strewn(self.either("bookshelf", "bookshelf", 0.15, lambda d: storage.shelves(d, True)))
+        return self.strewn(
+            self.either("bookshelf", "bookshelf", 0.15, lambda d: storage.shelves(d, True))
+        )
 
     def other_furniture(self) -> Group:
         family = self.d.pick(storage.radiator, storage.radiator, seating.ottoman, storage.washer)

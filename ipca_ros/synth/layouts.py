@@ -37,7 +37,14 @@ def _office(plan: Plan, a: Arranger) -> None:
     for _ in range(d.count(0, 3)):
         plan.in_the_open([a.chair(0.7)], askew=1)
     plan.against_wall([clutter.board(d)], snug=True)
-    _fill(plan, (a.cabinet, 1), (a.cabinet, 1), (a.bookshelf, 1), (a.workplace, 0.7), (a.wall_table, 1))
+    _fill(
+        plan,
+        (a.cabinet, 1),
+        (a.cabinet, 1),
+        (a.bookshelf, 1),
+        (a.workplace, 0.7),
+        (a.wall_table, 1),
+    )
 
 
 def _meeting(plan: Plan, a: Arranger) -> None:
@@ -58,7 +65,9 @@ def _living(plan: Plan, a: Arranger) -> None:
         _place(plan, a.lounge, 0.7)
     if d.chance(0.45):
         _place(plan, lambda: a.dining(swivel=0), 0.1)
-    along = [(make, 1) for make in (a.cabinet, a.cabinet, a.bookshelf, a.workplace, a.other_furniture)]
+    along = [
+        (make, 1) for make in (a.cabinet, a.cabinet, a.bookshelf, a.workplace, a.other_furniture)
+    ]
     _fill(plan, (a.armchairs, 0.5), (a.armchairs, 0.5), (a.wall_table, 1), *along)
 
 
@@ -77,7 +86,11 @@ def _bedroom(plan: Plan, a: Arranger) -> None:
 
 
 def _with_things_on_counters(a: Arranger, group: Group) -> Group:
-    return [each for item in group for each in (a.strewn(item, 1.2) if item.label == "counter" else [item])]
+    return [
+        each
+        for item in group
+        for each in (a.strewn(item, 1.2) if item.label == "counter" else [item])
+    ]
 
 
 def _kitchen(plan: Plan, a: Arranger) -> None:
@@ -87,7 +100,10 @@ def _kitchen(plan: Plan, a: Arranger) -> None:
         group = kitchen.units(d, length, not runs, True, plan.height)
         runs += plan.against_wall(_with_things_on_counters(a, group), snug=True)
     if not any(item.label == "refrigerator" for item in plan.items):
-        _place(plan, lambda: a.strewn(a.either("refrigerator", "refrigerator", 0.15, kitchen.refrigerator)))
+        _place(
+            plan,
+            lambda: a.strewn(a.either("refrigerator", "refrigerator", 0.15, kitchen.refrigerator)),
+        )
     if d.chance(0.25):
         island = kitchen.units(d, d(1.2, 2.2), d.chance(0.3), False, plan.height)
         plan.in_the_open(_with_things_on_counters(a, island), askew=0)
@@ -190,12 +206,20 @@ def _finish(plan: Plan, a: Arranger) -> None:
         if d.chance(0.35):
             plan.against_wall(a.other_furniture())
         if d.chance(0.25):
-            plan.against_wall(d.pick([storage.shelves(d, books=False)], [clutter.lamp(d, d(1.3, 1.8)).moved(y=0.2)]))
+            plan.against_wall(
+                d.pick(
+                    [storage.shelves(d, books=False)], [clutter.lamp(d, d(1.3, 1.8)).moved(y=0.2)]
+                )
+            )
         if d.chance(0.12):
-            hung = storage.wall_cabinet(d, about(d(0.7, 2.5)), (d(1.3, 1.55), d(1.9, 2.3)), materials.hard(d))
+            hung = storage.wall_cabinet(
+                d, about(d(0.7, 2.5)), (d(1.3, 1.55), d(1.9, 2.3)), materials.hard(d)
+            )
             plan.against_wall([hung], snug=True)
     for _ in range(d.rng.poisson(a.mess * area / 9)):
-        (plan.against_wall if d.chance(0.75) else plan.in_the_open)([d.pick(a.large_thing, a.large_thing, a.small_thing)()])
+        (plan.against_wall if d.chance(0.75) else plan.in_the_open)(
+            [d.pick(a.large_thing, a.large_thing, a.small_thing)()]
+        )
     for _ in range(d.pick(0, 0, 0, 1, 2, 4)):
         plan.against_wall([clutter.picture(d)], snug=True)
     for _ in range(d.count(0, 5)):
@@ -208,7 +232,10 @@ def furnish(d: Dice, library: Library, kind: str | None = None) -> Plan:
     """A furnished room of one of KINDS, or of any."""
     kind = kind or str(d.rng.choice(KINDS, p=[share for _, share, _, _ in _KINDS.values()]))
     recipe, _, width, depth = _KINDS[kind]
-    plan, arranger = Plan(d, d(*width), d(*depth)), Arranger(d, library, mess=d.pick(d(0, 3), d(2, 8)))
+    plan, arranger = (
+        Plan(d, d(*width), d(*depth)),
+        Arranger(d, library, mess=d.pick(d(0, 3), d(2, 8))),
+    )
     small = kind in ("bathroom", "washroom")
     if small or kind == "kitchen":  # fittings choose their walls first
         recipe(plan, arranger)

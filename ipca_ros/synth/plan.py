@@ -37,7 +37,9 @@ def _outline(d: Dice, width: float, depth: float) -> np.ndarray:
     corners = np.array([(0, 0), (width, 0), (width, depth), (0, depth)])
     least = min(width, depth)
     cuts = [
-        (d(0.15, 0.4 * least), d(0.15, 0.4 * least)) if d.chance(0.2 if least > 2.6 else 0.06) else (0, 0)
+        (d(0.15, 0.4 * least), d(0.15, 0.4 * least))
+        if d.chance(0.2 if least > 2.6 else 0.06)
+        else (0, 0)
         for _ in range(4)
     ]
     points, partitioned = [], False
@@ -73,9 +75,7 @@ class Plan:
             *(np.arange(CELL / 2 - _BORDER, side + _BORDER, CELL) for side in (width, depth)),
             indexing="ij",
         )
-        crossings = sum(
-            ((w.start[1] > y) != (w.end[1] > y)) & (w.start[0] > x) for w in self.walls
-        )
+        crossings = sum(((w.start[1] > y) != (w.end[1] > y)) & (w.start[0] > x) for w in self.walls)
         self._taken = np.where(crossings % 2, 0, -1)  # [X, Y], a bit for each layer
 
     def standing_room(self) -> np.ndarray:
@@ -172,7 +172,9 @@ class Plan:
             floor.append((m.anything(d), [box(*rug, (0, d(0.005, 0.02)))]))
         ceiling = [box(x, y, (top, top + 0.1))]
         for _ in range(d.pick(0, 0, 1, 3)):
-            ceiling.append(box(about(d(0.15, 1), d(0, self.width)), y, (max(2.15, top - d(0.1, 0.5)), top)))
+            ceiling.append(
+                box(about(d(0.15, 1), d(0, self.width)), y, (max(2.15, top - d(0.1, 0.5)), top))
+            )
         items = [Item.of("floor", *floor), Item.of("ceiling", (m.white(d), ceiling))]
 
         finish, trim = m.paint(d)._replace(loss=0), m.hard(d)
@@ -197,7 +199,9 @@ def _layers(z: Span) -> int:
 
 def _footprint(group: Group) -> tuple[Group, Span, Span, Span]:
     """The group centred on x = 0 with its back at y = 0, and the box that it takes."""
-    solid = np.vstack([item.bounds for item in group if item.label != "clutter" or item is group[0]])
+    solid = np.vstack(
+        [item.bounds for item in group if item.label != "clutter" or item is group[0]]
+    )
     low, high = solid.min(0), solid.max(0)
     back = min(low[1], 0)
     group = shifted(group, -(low[0] + high[0]) / 2, -back)
@@ -210,7 +214,9 @@ def _around(wall: Wall, z: Span) -> list[tuple[Span, Span]]:
     pieces = []
     for along in zip(edges[:-1], edges[1:], strict=True):
         low = z[0]
-        for bottom, top in sorted(up for span, up in wall.holes if span[0] < sum(along) / 2 < span[1]):
+        for bottom, top in sorted(
+            up for span, up in wall.holes if span[0] < sum(along) / 2 < span[1]
+        ):
             pieces.append((along, (low, min(bottom, z[1]))))
             low = max(low, top)
         pieces.append((along, (low, z[1])))

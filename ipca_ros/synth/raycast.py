@@ -97,7 +97,9 @@ def _fuse(
 @njit(cache=True, fastmath=True)
 def blur(cells: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """[N, C] means and [N] counts over the 3x3x3 block around each of [N, 3] positive cells."""
-    slots = np.zeros((cells[:, 0].max() + 2, cells[:, 1].max() + 2, cells[:, 2].max() + 2), np.int32)
+    slots = np.zeros(
+        (cells[:, 0].max() + 2, cells[:, 1].max() + 2, cells[:, 2].max() + 2), np.int32
+    )
     for n in range(len(cells)):
         slots[cells[n, 0], cells[n, 1], cells[n, 2]] = n + 1
     means, counts = np.zeros_like(values), np.zeros(len(cells), np.int32)

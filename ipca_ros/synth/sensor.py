@@ -54,14 +54,18 @@ def _poses(d: Dice, plan: Plan, sensor: Sensor) -> Iterator[np.ndarray]:
             position[:2] = spots[np.abs(np.linalg.norm(spots - target[:2], axis=1) - 1.4).argmin()]
             x, y, z = target - position
             yaw, pitch = np.arctan2(y, x), min(np.arctan2(z, np.hypot(x, y)), 0.15)
-        forward = np.array([np.cos(yaw) * np.cos(pitch), np.sin(yaw) * np.cos(pitch), np.sin(pitch)])
+        forward = np.array(
+            [np.cos(yaw) * np.cos(pitch), np.sin(yaw) * np.cos(pitch), np.sin(pitch)]
+        )
         right = np.array([np.sin(yaw), -np.cos(yaw), 0])
         yield np.stack([right, np.cross(forward, right), forward, position + _MARGIN])
 
 
 def _colours(d: Dice, xyz: np.ndarray, normals: np.ndarray, materials: np.ndarray) -> np.ndarray:
     """[N, 3] from 0 to about 1, under uneven light and a camera's changing exposure."""
-    pattern = d.field(xyz, d(0.1, 0.2)) + 0.7 * d.field(xyz, d(0.25, 0.6)) + 0.2 * d.field(xyz, 0.3, 3)
+    pattern = (
+        d.field(xyz, d(0.1, 0.2)) + 0.7 * d.field(xyz, d(0.25, 0.6)) + 0.2 * d.field(xyz, 0.3, 3)
+    )
     light = normals @ np.array([d.spread(0.12), d.spread(0.12), d(0, 0.25)], np.float32)
     light -= d(0, 0.6) * np.exp(-(xyz[:, 2] - _MARGIN[2]) / 0.5) * (1 - np.abs(normals[:, 2]))
     exposure = d(0.05, 0.22) * d.field(xyz, d(2, 5)) + d(0.02, 0.08) * d.field(xyz, d(0.4, 1.2))
@@ -93,7 +97,9 @@ def scan(d: Dice, plan: Plan, sensor: Sensor, spacing: float) -> Room:
     xyz, normals, materials, owner = xyz[kept], normals[kept], materials[kept], owners[faces[kept]]
     rgb = _colours(d, xyz, normals, materials)
     # Colour is registered to depth only roughly, so it is smeared over edges.
-    smooth, company = blur((xyz / spacing).astype(np.int32), np.hstack([xyz, rgb]).astype(np.float32))
+    smooth, company = blur(
+        (xyz / spacing).astype(np.int32), np.hstack([xyz, rgb]).astype(np.float32)
+    )
     rgb += d(0.4, 1) * (smooth[:, 3:] - rgb)
     if sensor.meshed:
         xyz += d(0.4, 1) * (smooth[:, :3] - xyz) + d(0, 0.012) * normals

@@ -14,12 +14,18 @@ def toilet(d: Dice) -> Item:
     foot = 0.15 if hung else 0
     profile = [(d(0.5, 0.7), foot), (d(0.5, 0.7), 0.18), (0.97, seat - 0.08), (1, seat)]
     lid_down = d.chance(0.5)
-    profile += [(0.9, seat + 0.03), (0, seat + 0.035)] if lid_down else [(0.65, seat), (0.45, seat - 0.18), (0, seat - 0.22)]
+    profile += (
+        [(0.9, seat + 0.03), (0, seat + 0.035)]
+        if lid_down
+        else [(0.65, seat), (0.45, seat - 0.18), (0, seat - 0.22)]
+    )
     body = [lathe(x, y, profile, d(0.7, 1)), pad(about(0.25), (0.02, y[0] + 0.2), (foot, seat))]
     if hung or d.chance(0.15):
         body.append(rod((0, 0.08, seat), (0, 0.08, seat + d(0.25, 0.5)), 0.06))
     else:
-        body.append(pad(about(d(0.38, 0.52)), (0.01, y[0]), (seat - 0.04, d(0.7, 0.84)), d(0.15, 0.35)))
+        body.append(
+            pad(about(d(0.38, 0.52)), (0.01, y[0]), (seat - 0.04, d(0.7, 0.84)), d(0.15, 0.35))
+        )
         if not lid_down:
             body.append(lean(pad(x, about(0.04, y[0] + 0.05), (seat, seat + 0.42), 0.7), 0.1, seat))
     return Item.of("toilet", (m.white(d), body))
@@ -29,7 +35,15 @@ def basin(d: Dice) -> Item:
     """On the wall, or on a pedestal."""
     width, depth, top = d(0.42, 0.68), d(0.38, 0.55), d(0.78, 0.9)
     low, roundness = top - d(0.13, 0.22), d(0.2, 0.8)
-    profile = [(0, low), (d(0.5, 0.95), low), (1, top - 0.05), (1, top), (d(0.72, 0.88), top), (0.45, low + 0.04), (0, low + 0.03)]
+    profile = [
+        (0, low),
+        (d(0.5, 0.95), low),
+        (1, top - 0.05),
+        (1, top),
+        (d(0.72, 0.88), top),
+        (0.45, low + 0.04),
+        (0, low + 0.03),
+    ]
     body = [lathe(about(width), (0.04, depth), profile, roundness), *tap(d, 0, 0.07, top - 0.04)]
     body.append(box(about(width * 0.95), (0, 0.12), (top - 0.08, top + d(0, 0.08))))
     stem = d.pick(0.06, d(0.15, 0.22))
@@ -59,7 +73,13 @@ def shower_curtain(d: Dice, length: float, y: float, low: float) -> Group:
 def bathtub(d: Dice, length: float) -> Group:
     depth, top = d(0.7, 0.85), d(0.36, 0.58)
     x, y, rim, roundness = about(length), (0, depth), d(0.06, 0.12), d(0.25, 0.5)
-    profile = [(1.04, top - 0.005), (0.97, top - 0.02), (d(0.75, 0.88), 0.14), (0.65, 0.08), (0, 0.07)]
+    profile = [
+        (1.04, top - 0.005),
+        (0.97, top - 0.02),
+        (d(0.75, 0.88), 0.14),
+        (0.65, 0.08),
+        (0, 0.07),
+    ]
     body = [lathe(about(length - 2 * rim), (rim, depth - rim), profile, roundness)]
     body.append(lathe(x, y, [(1, 0), (1, top), (1 - 2.4 * rim / length, top)], 0.08))
     body += [box(x, side, (top - 0.03, top)) for side in ((0, rim), (depth - rim, depth))]
@@ -71,7 +91,9 @@ def bathtub(d: Dice, length: float) -> Group:
 
 def shower(d: Dice) -> Group:
     width, depth = d(0.8, 1.3), d(0.8, 1.0)
-    tray = lathe(about(width), (0, depth), [(1, 0), (1, 0.12), (0.85, 0.12), (0.8, 0.04), (0, 0.04)], 0.1)
+    tray = lathe(
+        about(width), (0, depth), [(1, 0), (1, 0.12), (0.85, 0.12), (0.8, 0.04), (0, 0.04)], 0.1
+    )
     sides = [box(about(0.08, side), (0, depth), (0, 2.2)) for side in about(width)]
     stall = [Item.of("wall", (m.white(d), sides)), Item.of("clutter", (m.white(d), [tray]))]
     return stall + shower_curtain(d, width, depth - 0.05, d(0.1, 0.3))

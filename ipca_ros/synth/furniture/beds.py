@@ -5,13 +5,27 @@ import numpy as np
 from ipca_ros.synth import materials as m
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.item import Group, Item
-from ipca_ros.synth.shapes import Shape, Span, about, box, divide, frame, inset, lean, legs, pad, sheet
+from ipca_ros.synth.shapes import (
+    Shape,
+    Span,
+    about,
+    box,
+    divide,
+    frame,
+    inset,
+    lean,
+    legs,
+    pad,
+    sheet,
+)
 
 
 def _blanket(d: Dice, x: Span, y: Span, top: float) -> Shape:
     """A rumpled sheet that hangs over the sides and the foot."""
     drop = d(0.1, top - 0.05)
-    u, v = np.meshgrid(np.linspace(x[0] - drop, x[1] + drop, 26), np.linspace(y[0], y[1] + drop, 26))
+    u, v = np.meshgrid(
+        np.linspace(x[0] - drop, x[1] + drop, 26), np.linspace(y[0], y[1] + drop, 26)
+    )
     over = np.hypot(u - u.clip(*x), v - v.clip(*y))
     flare = 0.05 * np.tanh(over / 0.06) / over.clip(1e-6)
     grid = np.stack(
@@ -51,9 +65,13 @@ def bed(d: Dice) -> Group:
     for span in divide(x, 0.8) * d.pick(0, 1, 1, 1, 2):
         start = d(0.1, 0.3)
         if d.chance(0.6):
-            pillow = pad(inset(span, d(0.03, 0.15)), (start, start + 0.42), (top, top + d(0.14, 0.25)), 0.6)
+            pillow = pad(
+                inset(span, d(0.03, 0.15)), (start, start + 0.42), (top, top + d(0.14, 0.25)), 0.6
+            )
         else:
-            upright = pad(inset(span, d(0.03, 0.15)), about(0.2, start + 0.2), (top, top + 0.4), 0.6)
+            upright = pad(
+                inset(span, d(0.03, 0.15)), about(0.2, start + 0.2), (top, top + 0.4), 0.6
+            )
             pillow = lean(upright, d(0.2, 0.7), top)
         group.append(Item.of("clutter", (d.pick(linen, m.fabric(d)), [pillow])))
     return group

@@ -6,7 +6,17 @@ from ipca_ros.synth import materials as m
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.item import Item
 from ipca_ros.synth.shapes import (
-    Shape, about, box, drum, frame, inset, lathe, lean, moved, pad, rod,
+    Shape,
+    about,
+    box,
+    drum,
+    frame,
+    inset,
+    lathe,
+    lean,
+    moved,
+    pad,
+    rod,
 )  # fmt: skip
 
 
@@ -23,7 +33,11 @@ def oddment(d: Dice, size: float) -> Item:
     elif style == "pile":
         steps = np.linspace(0, height, d.count(3, 5))
         shapes = [
-            moved(box(x, y, (low, high)) * (d(0.6, 1), d(0.6, 1), 1), d.spread(0.03), yaw=d.spread(0.3))
+            moved(
+                box(x, y, (low, high)) * (d(0.6, 1), d(0.6, 1), 1),
+                d.spread(0.03),
+                yaw=d.spread(0.3),
+            )
             for low, high in zip(steps[:-1], steps[1:], strict=True)
         ]
     elif style == "bag":
@@ -44,8 +58,13 @@ def screen(d: Dice, width: float) -> Item:
     """A monitor or a television on its foot."""
     lift = d(0.05, 0.18)
     panel = box(about(width), (0, d(0.03, 0.07)), (lift, lift + width * d(0.56, 0.7)))
-    foot = [box(about(0.07), (-0.04, 0), (0, lift + 0.15)), drum(about(0.25), about(0.2), (0, 0.02))]
-    return Item.of("clutter", (m.dark(d)._replace(loss=d.pick(0, d(0, 0.7))), [panel]), (m.dark(d), foot))
+    foot = [
+        box(about(0.07), (-0.04, 0), (0, lift + 0.15)),
+        drum(about(0.25), about(0.2), (0, 0.02)),
+    ]
+    return Item.of(
+        "clutter", (m.dark(d)._replace(loss=d.pick(0, d(0, 0.7))), [panel]), (m.dark(d), foot)
+    )
 
 
 def lamp(d: Dice, height: float) -> Item:
@@ -76,7 +95,9 @@ def board(d: Dice) -> Item:
 def mirror(d: Dice, width: float) -> Item:
     x, z = about(width), (d(1.0, 1.2), d(1.7, 2.05))
     silver = m.anything(d)._replace(loss=d(0.5, 1))
-    return Item.of("clutter", (silver, [box(x, (0, 0.02), z)]), (m.hard(d), frame(x, (0, 0.03), z, 0.03)))
+    return Item.of(
+        "clutter", (silver, [box(x, (0, 0.02), z)]), (m.hard(d), frame(x, (0, 0.03), z, 0.03))
+    )
 
 
 def cloth(d: Dice) -> Item:

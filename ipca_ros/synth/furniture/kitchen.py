@@ -14,9 +14,14 @@ def tap(d: Dice, x: float, y: float, z: float) -> list[Shape]:
 
 def worktop(d: Dice, x: Span, depth: float, height: float, sink: str | None) -> Group:
     """A counter, and a "kitchen" or "bathroom" sink let into it."""
-    z, finish = (height - d(0.03, 0.06), height), d.pick(m.hard(d), m.grey(d)._replace(pattern=0.15))
+    z, finish = (
+        (height - d(0.03, 0.06), height),
+        d.pick(m.hard(d), m.grey(d)._replace(pattern=0.15)),
+    )
     slabs = [box(x, (0, 0.025), (height, height + d(0.05, 0.12)))] * d.chance(0.6)
-    slabs += [box(x, (depth - 0.02, depth), (height - d(0.04, 0.16), height))] * (sink == "bathroom")
+    slabs += [box(x, (depth - 0.02, depth), (height - d(0.04, 0.16), height))] * (
+        sink == "bathroom"
+    )
     width = min(d(0.45, 0.85) if sink == "kitchen" else d(0.4, 0.56), x[1] - x[0] - 0.1)
     if sink is None or width < 0.35:
         return [Item.of("counter", (finish, [*slabs, box(x, (0, depth), z)]))]
@@ -27,9 +32,15 @@ def worktop(d: Dice, x: Span, depth: float, height: float, sink: str | None) -> 
     roundness, bottom = (0.25 if sink == "kitchen" else d(0.5, 1)), height - d(0.12, 0.2)
     floor = 0.85 if sink == "kitchen" else 0.5
     lip = height + d(0.003, 0.02)
-    profile = [(1 + 0.36 * roundness, height - 0.005), (1.06, lip), (0.95, lip), (floor, bottom), (0, bottom)]
+    profile = [
+        (1 + 0.36 * roundness, height - 0.005),
+        (1.06, lip),
+        (0.95, lip),
+        (floor, bottom),
+        (0, bottom),
+    ]
     bowl = [lathe(across, along, profile, roundness), *tap(d, middle, 0.07, height)]
-    bowl += [box(about(0.04, middle), along, (bottom, height - 0.01))] * (width > 0.7)
+    bowl += [box(about(0.04, middle), along, (bottom, height - 0.01))] * bool(width > 0.7)
     steel = m.grey(d)._replace(loss=d(0, 0.4)) if sink == "kitchen" else m.white(d)
     return [Item.of("counter", (finish, slabs)), Item.of("sink", (steel, bowl))]
 
@@ -54,17 +65,26 @@ def refrigerator(d: Dice) -> Item:
     rows = [(0.06, height)] if height < 1 else [(0.06, split - 0.008), (split + 0.008, height)]
     body = [box(x, (0.04, face[0]), (0.02, height)), *(pad(x, face, row, soft) for row in rows)]
     side = d.pick(*inset(x, 0.06), 0)
-    grips = [box(about(0.03, side), (depth, depth + 0.05), inset(row, d(0.05, 0.2))) for row in rows]
+    grips = [
+        box(about(0.03, side), (depth, depth + 0.05), inset(row, d(0.05, 0.2))) for row in rows
+    ]
     finish = d.pick(m.white(d), m.white(d), m.grey(d)._replace(loss=d(0, 0.3)), m.dark(d))
     coats = [(finish, body), (d.pick(finish, m.dark(d)), grips)]
     for _ in range(d.pick(0, 0, 2, 6)):
-        note = about(d(0.08, 0.2), d(*inset(x, 0.12))), about(0.006, depth), about(d(0.1, 0.25), height * d(0.5, 0.85))
+        note = (
+            about(d(0.08, 0.2), d(*inset(x, 0.12))),
+            about(0.006, depth),
+            about(d(0.1, 0.25), height * d(0.5, 0.85)),
+        )
         coats.append((m.anything(d), [box(*note)]))
     return Item.of("refrigerator", *coats)
 
 
 def _cooker(d: Dice, x: Span, depth: float, height: float) -> Item:
-    body = [box(x, (0, depth + 0.03), (0.03, height)), box(x, (0, 0.08), (height, height + d(0.02, 0.25)))]
+    body = [
+        box(x, (0, depth + 0.03), (0.03, height)),
+        box(x, (0, 0.08), (height, height + d(0.02, 0.25))),
+    ]
     body.append(box(inset(x, 0.05), (depth, depth + 0.08), about(0.03, height - 0.18)))
     black = [box(inset(x, 0.1), (depth, depth + 0.035), (0.3, height - 0.25))]
     black += [

@@ -6,7 +6,16 @@ from ipca_ros.synth import materials as m
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.item import Coat, Group, Item
 from ipca_ros.synth.shapes import (
-    Shape, Span, about, box, divide, frame, inset, moved, pad, sheet,
+    Shape,
+    Span,
+    about,
+    box,
+    divide,
+    frame,
+    inset,
+    moved,
+    pad,
+    sheet,
 )  # fmt: skip
 
 
@@ -35,14 +44,19 @@ def _leaf(d: Dice, width: float, height: float, finish: m.Material) -> list[Coat
     if style == "glazed":
         rails += [box(x, y, (0, 0.9))] * d.chance(0.6)
         return [*coats, (finish, rails), (m.glass(d), [box(x, (-0.025, -0.015), z)])]
-    return [*coats, (finish, [*rails, box(about(0.1, width / 2), y, z), box(x, (-0.028, -0.012), z)])]
+    return [
+        *coats,
+        (finish, [*rails, box(about(0.1, width / 2), y, z), box(x, (-0.028, -0.012), z)]),
+    ]
 
 
 def door(d: Dice, width: float, height: float) -> Group:
     """Shut, ajar, open or a bare frame, with a glimpse of the corridor behind."""
     x, thick, trim = about(width), d(0.1, 0.25), d(0.04, 0.1)
     finish = d.pick(m.wood, m.wood, m.white, m.white, m.hard)(d)
-    casing = frame(inset(x, -trim), (-thick, d(0.008, 0.03)), (0, height + trim), trim + 0.01, False)
+    casing = frame(
+        inset(x, -trim), (-thick, d(0.008, 0.03)), (0, height + trim), trim + 0.01, False
+    )
     surround = Item.of("door", (d.pick(finish, finish, m.white(d), m.hard(d)), casing))
     state = d.pick("shut", "shut", "shut", "shut", "open", "open", "bare")
     if state == "shut":
@@ -53,7 +67,9 @@ def door(d: Dice, width: float, height: float) -> Group:
     coats = _leaf(d, width / leaves, height, finish)
     leaf = Item.of("door", *coats).moved(x[0], -recess, yaw=swing)
     if leaves == 2:
-        second = [(coat, [moved(s * (-1, 1, 1), x[1], -recess) for s in shapes]) for coat, shapes in coats]
+        second = [
+            (coat, [moved(s * (-1, 1, 1), x[1], -recess) for s in shapes]) for coat, shapes in coats
+        ]
         surround = surround.joined(Item.of("door", *second))
     if state == "shut":
         return [surround.joined(leaf)]
@@ -79,15 +95,25 @@ def window(d: Dice, width: float, z: Span) -> Group:
         low, at = d.pick(z[0], d(z[0], z[1] - 0.15)), d(-recess + 0.02, 0.03)
         up = np.linspace(low, z[1], 24)[:, None]
         slats = sheet(np.array(x), at + d(0, 0.015) * (np.arange(24) % 2)[:, None], up)
-        coats.append((d.pick(m.white, m.white, m.grey, m.wood)(d)._replace(loss=d(0, 0.3)), [slats]))
+        coats.append(
+            (d.pick(m.white, m.white, m.grey, m.wood)(d)._replace(loss=d(0, 0.3)), [slats])
+        )
     for _ in range(d.pick(0, 0, 1, 4)):  # false returns from the glass and beyond
-        spans = about(d(0.1, 0.6), d(*x)), about(d(0.05, 0.3), y[0] - d(0.15, 0.6)), about(d(0.1, 0.6), d(*z))
+        spans = (
+            about(d(0.1, 0.6), d(*x)),
+            about(d(0.05, 0.3), y[0] - d(0.15, 0.6)),
+            about(d(0.1, 0.6), d(*z)),
+        )
         coats.append((m.anything(d)._replace(loss=d(0.3, 0.7)), [pad(*spans, 0.8)]))
     return [Item.of("window", *coats)]
 
 
 def curtains(d: Dice, width: float, z: Span, ceiling: float) -> Group:
-    x, y, finish = about(width + d(0.2, 0.7)), d(0.09, 0.17), d.pick(m.fabric, m.white, m.printed)(d)
+    x, y, finish = (
+        about(width + d(0.2, 0.7)),
+        d(0.09, 0.17),
+        d.pick(m.fabric, m.white, m.printed)(d),
+    )
     height = (d.pick(0.04, 0.04, max(0.04, z[0] - d(0.05, 0.4))), min(z[1] + d(0.1, 0.4), ceiling))
     if d.chance(0.45):
         spans = [x]

@@ -6,7 +6,18 @@ from ipca_ros.synth import materials as m
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.item import Item
 from ipca_ros.synth.shapes import (
-    Shape, about, box, divide, drum, frame, inset, lean, legs, pad, rod, sheet,
+    Shape,
+    about,
+    box,
+    divide,
+    drum,
+    frame,
+    inset,
+    lean,
+    legs,
+    pad,
+    rod,
+    sheet,
 )  # fmt: skip
 
 

@@ -4,7 +4,18 @@ from ipca_ros.synth import materials as m
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.item import Coat, Item
 from ipca_ros.synth.shapes import (
-    Shape, Span, about, box, divide, drum, frame, inset, lathe, lean, legs, pad,
+    Shape,
+    Span,
+    about,
+    box,
+    divide,
+    drum,
+    frame,
+    inset,
+    lathe,
+    lean,
+    legs,
+    pad,
 )  # fmt: skip
 
 
@@ -18,7 +29,9 @@ def fronts(d: Dice, x: Span, y: float, z: Span, width: float, height: float) -> 
                 shapes += frame(across, (y, y + 0.02), up, 0.06)
             else:
                 shapes.append(box(across, (y, y + 0.02), up))
-            shapes.append(box(about(0.1, sum(across) / 2), (y, y + handle), about(0.02, up[1] - 0.07)))
+            shapes.append(
+                box(about(0.1, sum(across) / 2), (y, y + handle), about(0.02, up[1] - 0.07))
+            )
     return shapes
 
 

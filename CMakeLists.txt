@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.16)
+project(ipca_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Hypothesis.msg
+  msg/Instance.msg
+  msg/InstanceArray.msg
+  DEPENDENCIES geometry_msgs std_msgs
+)
+
+# rosidl installs a Python package of this name too. Ours goes into the same folder, and our
+# __init__.py replaces its empty one.
+configure_file(
+  ipca_ros/__init__.py
+  ${CMAKE_CURRENT_BINARY_DIR}/rosidl_generator_py/${PROJECT_NAME}/__init__.py
+  COPYONLY
+)
+set(python_package ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
+install(DIRECTORY ipca_ros/ DESTINATION ${python_package}
+  PATTERN "__pycache__" EXCLUDE
+  PATTERN "cuda_ops" EXCLUDE
+)
+install(DIRECTORY cuda_ops DESTINATION ${python_package} PATTERN "__pycache__" EXCLUDE)
+
+install(PROGRAMS scripts/demo_map scripts/segment_node DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/ipca DESTINATION bin)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

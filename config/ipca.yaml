@@ -1,0 +1,8 @@
+# The node's parameters, at their defaults. `ipca segment --config` reads this file too.
+/**/ipca:
+  ros__parameters:
+    model: ""        # path of a model file; empty for the shipped model
+    device: auto     # cpu, cuda or cuda:N; auto takes a GPU where there is one
+    min_score: 0.3   # higher gives fewer and surer objects
+    threads: 0       # CPU threads; 0 is one for each core
+    autostart: true  # false leaves the node to a lifecycle manager

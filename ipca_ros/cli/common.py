@@ -1,0 +1,95 @@
+"""What the commands share."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import track
+from rich.table import Column, Table
+
+from ipca_ros.config import Settings
+from ipca_ros.errors import InputError, blaming
+from ipca_ros.schema import read_yaml
+
+if TYPE_CHECKING:
+    from ipca_ros.segmenter import Segmenter
+
+T = TypeVar("T")
+
+_DOCS = {field.name: field.metadata["doc"] for field in fields(Settings)}
+Model = Annotated[str | None, typer.Option(help=_DOCS["model"], metavar="FILE")]
+Device = Annotated[str | None, typer.Option(help=_DOCS["device"])]
+MinScore = Annotated[
+    float | None, typer.Option(help=f"{_DOCS['min_score']} [default: {Settings.min_score}]")
+]
+Threads = Annotated[int | None, typer.Option(help=_DOCS["threads"])]
+Config = Annotated[
+    Path | None, typer.Option(help="A YAML file of settings, or the node's parameter file.")
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def load_segmenter(config: Path | None, **options: Any) -> "Segmenter":
+    """Options that were given win over the file."""
+    settings = Settings()
+    if config:
+        document = read_yaml(config)
+        match list(document.values()) if isinstance(document, dict) else None:
+            case [{"ros__parameters": dict(parameters)}]:
+                document = {
+                    k: v for k, v in parameters.items() if k not in ("autostart", "use_sim_time")
+                }
+        with blaming(config):
+            settings = settings.updated(document)
+    settings = settings.updated(given(**options))
+
+    from ipca_ros.segmenter import Segmenter
+
+    return Segmenter(settings)
+
+
+def protect(inputs: Iterable[str | Path | None], outputs: Iterable[Path]) -> None:
+    """Refuse to go on if an output is one of the inputs, under any name."""
+
+    def identities(paths: Iterable[Path]) -> dict[tuple[int, int], Path]:
+        found = {}
+        for path in paths:
+            with suppress(OSError):
+                status = path.stat()
+                found[status.st_dev, status.st_ino] = path
+        return found
+
+    read = identities(Path(path).expanduser() for path in inputs if path)
+    for identity, path in identities(outputs).items():
+        if identity in read:
+            raise InputError(f"{path} is an input and would be overwritten: choose another output")
+
+
+def _console(stderr: bool = False) -> Console:
+    # Names of files and classes are the user's text, never markup.
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def complain(error: InputError) -> None:
+    typer.echo(f"error: {error}", err=True)
+
+
+def progress(items: Iterable[T], total: int, description: str) -> Iterable[T]:
+    console = _console(stderr=True)
+    return track(
+        items, description, total, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None)
+    for row in rows:
+        table.add_row(*map(str, row))
+    _console().print(table)

@@ -1,0 +1,147 @@
+"""What can be set. Lengths are in metres.
+
+`Settings` belongs to a run. `ModelConfig` belongs to a model, and travels in its file.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ipca_ros.classes import CLASSES, SCANNET, STUFF
+from ipca_ros.errors import InputError
+from ipca_ros.schema import Checked, setting
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    model: str = setting("", "Path of a model file; empty for the shipped model.")
+    device: str = setting("auto", "cpu, cuda or cuda:N; auto takes a GPU where there is one.")
+    min_score: float = setting(
+        0.3, "Objects that score less are left out. Higher gives fewer and surer objects.", 0, 1
+    )
+    threads: int = setting(
+        0,
+        "CPU threads; 0 is one for each core. Fewer leave more to the rest of the robot.",
+        0,
+        1024,
+    )
+
+
+@dataclass(frozen=True)
+class PartsConfig(Checked):
+    radius: float = setting(
+        0.08,
+        "Reach of normals and of the graph. Larger bridges gaps but rounds corners.",
+        0.005,
+        0.5,
+    )
+    merging: float = setting(
+        0.008, "Felzenszwalb's k. Higher gives larger, less pure parts.", 0, 100
+    )
+    min_voxels: int = setting(6, "Smaller parts join a neighbour. Higher swallows small things.", 1)
+    colour_weight: float = setting(0.5, "Higher cuts parts at fainter changes of colour.", 0, 100)
+    step_weight: float = setting(1.0, "Higher cuts parts at lower steps in a surface.", 0, 100)
+
+
+@dataclass(frozen=True)
+class GroupingConfig(Checked):
+    radius: float = setting(
+        0.08, "Closer votes are linked. Larger joins fragments, and then neighbours.", 0.02, 1
+    )
+    min_voxels: int = setting(10, "Smaller clusters dissolve. Higher loses small objects.", 1)
+    part_share: float = setting(
+        0.3, "A part joins a cluster that holds more of it than this. Higher leaves more out.", 0, 1
+    )
+    voting: bool = setting(True, "PBNet: only core points spread a cluster; the rest vote.")
+    core_votes: int = setting(
+        12, "Other votes within `radius` that make a core point. Higher splits more.", 0
+    )
+    min_class_share: float = setting(
+        0.05, "When voting, clusters under this share of their class's mean size dissolve.", 0, 1
+    )
+    alpha: float = setting(
+        0.5,
+        "Reach of the voting, in mean radii of the class. Higher favours large objects.",
+        0.05,
+        4,
+    )
+    nearest_within: float = setting(
+        0.15, "A point with no votes joins the nearest core point within this distance.", 0.02, 1
+    )
+
+
+@dataclass(frozen=True)
+class NetworkConfig(Checked):
+    widths: tuple[int, ...] = setting(
+        (32, 48, 64, 96, 128), "Channels of each U-Net level.", 1, 1024
+    )
+    blocks: tuple[int, ...] = setting(
+        (0, 1, 2, 1, 1),
+        "Residual blocks of each level, going down and (at least one) coming up.",
+        0,
+        8,
+    )
+    part_samples: int = setting(16, "Points that IPN samples from each part.", 1, 1024)
+    part_centres: int = setting(4, "Neighbourhoods that IPN forms in each part.", 1, 1024)
+    part_neighbours: int = setting(6, "Points in each of those neighbourhoods.", 1, 1024)
+    context_width: int = setting(64, "Channels of IPN and CAN.", 1, 1024)
+    voxel_classes: bool = setting(
+        True, "Also classify each voxel, and let CAN correct a part's mean."
+    )
+    criterion_widths: tuple[int, ...] = setting((32, 48), "Levels of the criterion nets.", 1, 1024)
+    criterion_blocks: int = setting(1, "Residual blocks of each of those levels.", 1, 8)
+    cube: int = setting(8, "Voxels along the longest side of a proposal.", 1, 256)
+    cube_resolution: float = setting(16.0, "Most voxels a metre in that cube.", 1, 1000)
+    part_class_weight: float = setting(
+        0.5, "Weight of the parts' classes beside SCN's in an object's class; 0 is SCN alone.", 0, 1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.widths) != len(self.blocks) or len(self.widths) > 8:
+            raise InputError("widths and blocks must have one entry for each of at most 8 levels")
+        if max(self.part_centres, self.part_neighbours) > self.part_samples:
+            raise InputError("part_centres and part_neighbours cannot exceed part_samples")
+
+
+@dataclass(frozen=True)
+class ModelConfig(Checked):
+    classes: tuple[str, ...] = setting(CLASSES, "Class names.")
+    voxel: float = setting(0.05, "Size of a voxel. Smaller is sharper and slower.", 0.02, 0.5)
+    inputs: Literal["local", "centred"] = setting(
+        "local",
+        "local: height above the floor, shape and colour. centred: the paper's rgb and xyz.",
+    )
+    parts: PartsConfig = setting(PartsConfig(), "Implicit parts.")
+    network: NetworkConfig = setting(NetworkConfig(), "Sizes of the networks.")
+    grouping: GroupingConfig = setting(GroupingConfig(), "From votes to proposals.")
+
+    @property
+    def forms_objects(self) -> list[bool]:
+        """For each class."""
+        return [name not in STUFF for name in self.classes]
+
+
+PRESETS = {
+    "default": ModelConfig(),
+    "paper": ModelConfig(
+        classes=SCANNET,
+        voxel=0.02,
+        inputs="centred",
+        parts=PartsConfig(radius=0.05, merging=0.01, min_voxels=20, colour_weight=0, step_weight=0),
+        network=NetworkConfig(
+            widths=(32, 64, 96, 128, 160, 192, 224),
+            blocks=(2,) * 7,
+            part_samples=256,
+            part_centres=32,
+            part_neighbours=32,
+            context_width=32,
+            voxel_classes=False,
+            criterion_widths=(32, 64),
+            criterion_blocks=2,
+            cube=36,
+            cube_resolution=50,
+            part_class_weight=0,
+        ),
+        grouping=GroupingConfig(radius=0.03, part_share=0.5, voting=False, core_votes=31),
+    ),
+}

@@ -1,0 +1,1 @@
+"""The paper's networks, under the paper's names."""

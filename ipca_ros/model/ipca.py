@@ -1,0 +1,34 @@
+"""All that a model learns. `pipeline.py` connects the pieces."""
+
+import torch
+from torch import Tensor, nn
+
+from ipca_ros.config import ModelConfig
+from ipca_ros.model.can import ContextAggregationNetwork
+from ipca_ros.model.criterion import CriterionNet
+from ipca_ros.model.ipn import ImplicitPartNetwork
+from ipca_ros.model.unet import UNet, mlp
+from ipca_ros.scene import INPUT_CHANNELS
+
+
+class IPCA(nn.Module):
+    class_radius: Tensor  # [classes] metres, PBNet's m_c, from the training rooms
+    class_voxels: Tensor  # [classes] mean size of an instance, likewise
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config, network, classes = config, config.network, len(config.classes)
+        width = network.widths[0]
+        self.backbone = UNet(INPUT_CHANNELS[config.inputs], network.widths, network.blocks)
+        self.voxel_classes = nn.Linear(width, classes) if network.voxel_classes else None
+        self.ipn = ImplicitPartNetwork(network)
+        self.can = ContextAggregationNetwork(network.context_width, classes)
+        self.offsets = mlp(width, width, 3)  # Eq. 4
+        self.scn = CriterionNet(network, classes)
+        self.iou_net = CriterionNet(network, 1)
+        self.register_buffer("class_radius", torch.full((classes,), 0.5))
+        self.register_buffer("class_voxels", torch.zeros(classes))
+
+    @property
+    def device(self) -> torch.device:
+        return self.class_radius.device

@@ -1,0 +1,50 @@
+"""The Implicit Part Network (Sec. III-B.1, Fig. 3a)."""
+
+import torch
+from torch import Tensor, nn
+
+from ipca_ros.config import NetworkConfig
+from ipca_ros.model.unet import NormReLU
+from ipca_ros.scene import Scene
+
+_RADIUS = 0.4  # metres, of a neighbourhood
+
+
+class ImplicitPartNetwork(nn.Module):
+    """A PointNet++ of two layers: over neighbourhoods within a part, then over the part."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.config, width = config, config.context_width
+        self.point = nn.Linear(6 + config.widths[0], width, bias=False)
+        self.centre = nn.Linear(3, width, bias=False)
+        self.part = nn.Linear(3 + width, width, bias=False)
+        self.point_norm, self.part_norm = NormReLU(width), NormReLU(width)
+
+    def forward(self, features: Tensor, scene: Scene) -> Tensor:
+        """[P, context_width] from the backbone's [V, C]."""
+        samples, centres = self.config.part_samples, self.config.part_centres
+        rows = _evenly(torch.bincount(scene.part), samples)
+        voxels = scene.part.argsort(stable=True)[rows]  # [P, S]
+        local = scene.xyz[voxels]
+        local = local - local.mean(1, keepdim=True)
+        sampled = features.index_select(0, voxels.flatten()).unflatten(0, voxels.shape)
+        # A linear map commutes with the grouping, so each sample is mapped once, before it.
+        mapped = self.point(torch.cat([scene.position[voxels], local, sampled], 2))
+
+        middles = local[:, _evenly(rows.new_tensor([samples]), centres)[0]]  # [P, M, 3]
+        distances = torch.cdist(middles, local, compute_mode="donot_use_mm_for_euclid_dist")
+        distances, near = distances.topk(self.config.part_neighbours, largest=False)
+        near = torch.where(distances < _RADIUS, near, near[..., :1])  # [P, M, K]
+        near = near + samples * torch.arange(len(near), device=near.device)[:, None, None]
+        pooled = nn.functional.embedding_bag(near.flatten(0, 1), mapped.flatten(0, 1), mode="max")
+        middles = middles.flatten(0, 1)
+        pooled = self.point_norm(pooled - self.centre(middles))
+        whole = self.part(torch.cat([middles, pooled], 1)).unflatten(0, (-1, centres))
+        return self.part_norm(whole.amax(1))
+
+
+def _evenly(sizes: Tensor, count: int) -> Tensor:
+    """[P, count] rows spread evenly over each of [P] consecutive runs. Short runs repeat rows."""
+    steps = 2 * torch.arange(count, device=sizes.device) + 1
+    return (sizes.cumsum(0) - sizes)[:, None] + steps * sizes[:, None] // (2 * count)

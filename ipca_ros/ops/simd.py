@@ -1,0 +1,123 @@
+"""The innermost loops of the sparse convolution, as vector code that Numba inlines.
+
+Both keep a tile of ROWS x `vectors` x LANES sums in registers and add one outer product to it a
+step. LLVM maps the vectors onto whatever the processor has.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 16
+# AVX-512 has four times the register space of AVX2 and NEON, and takes a tile that much larger.
+WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
+ROWS = 8 if WIDE else 4
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(64)
+
+
+class _Array:
+    """Addresses in a C-contiguous array."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        self._builder = builder
+        self._array = context.make_array(kind)(context, builder, value)
+        self.width = builder.extract_value(self._array.shape, kind.ndim - 1)
+
+    def at(self, row: Any, column: Any) -> Any:
+        builder = self._builder
+        return builder.gep(self._array.data, [builder.add(builder.mul(row, self.width), column)])
+
+    def item(self, index: Any) -> Any:
+        return self._builder.load(self._builder.gep(self._array.data, [index]))
+
+
+def _accumulate(
+    builder: Any,
+    vectors: int,
+    steps: Any,
+    sums: list[Any],
+    operands: Callable[[Any], tuple[list[Any], Any]],
+) -> None:
+    """Emit `sums[r][:] += scalars[r] * row[:]` for each step; `operands` gives their addresses."""
+
+    def vector_at(address: Any, number: int) -> Any:
+        return builder.bitcast(builder.gep(address, [_INDEX(number * LANES)]), _VECTOR.as_pointer())
+
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+    first_lane = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+    homes = [[vector_at(address, v) for v in range(vectors)] for address in sums]
+    tile = [
+        [cgutils.alloca_once_value(builder, builder.load(h, align=4)) for h in row] for row in homes
+    ]
+    with cgutils.for_range(builder, steps) as loop:
+        scalars, address = operands(loop.index)
+        row = [builder.load(vector_at(address, v), align=4) for v in range(vectors)]
+        for scalar, registers in zip(scalars, tile, strict=True):
+            lane = builder.insert_element(_VECTOR(None), builder.load(scalar), ir.IntType(32)(0))
+            spread = builder.shuffle_vector(lane, lane, first_lane)
+            for vector, register in zip(row, registers, strict=True):
+                builder.store(builder.call(fma, [spread, vector, builder.load(register)]), register)
+    for addresses, registers in zip(homes, tile, strict=True):
+        for home, register in zip(addresses, registers, strict=True):
+            builder.store(builder.load(register), home, align=4)
+
+
+def _tile(emit: Callable[..., None], vectors: int) -> Any:
+    @intrinsic
+    def tile(
+        _: Any, a: Any, b: Any, c: Any, sources: Any, targets: Any, i: Any, j: Any, k: Any
+    ) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            pairs = zip(signature.args[:5], values[:5], strict=True)
+            emit(
+                builder, vectors, *(_Array(context, builder, *pair) for pair in pairs), *values[5:]
+            )
+
+        return types.void(
+            a, b, c, sources, targets, types.int64, types.int64, types.int64
+        ), generate
+
+    return tile
+
+
+def _forward(
+    builder: Any, vectors: int, x: _Array, weight: _Array, out: _Array,
+    sources: _Array, targets: _Array, first: Any, weight_row: Any, column: Any,
+) -> None:  # fmt: skip
+    """out[targets[p], column:] += x[sources[p]] @ weight[weight_row:, column:], for ROWS pairs."""
+    pairs = [builder.add(first, _INDEX(r)) for r in range(ROWS)]
+    rows = [x.at(sources.item(pair), _INDEX(0)) for pair in pairs]
+
+    def operands(channel: Any) -> tuple[list[Any], Any]:
+        scalars = [builder.gep(row, [channel]) for row in rows]
+        return scalars, weight.at(builder.add(weight_row, channel), column)
+
+    _accumulate(
+        builder, vectors, x.width, [out.at(targets.item(p), column) for p in pairs], operands
+    )
+
+
+def _gradient(
+    builder: Any, vectors: int, x: _Array, grad: _Array, out: _Array,
+    sources: _Array, targets: _Array, pairs: Any, channel: Any, column: Any,
+) -> None:  # fmt: skip
+    """out[channel:, column:] += x[sources, channel:].T @ grad[targets, column:], for ROWS channels."""
+
+    def operands(pair: Any) -> tuple[list[Any], Any]:
+        row = x.at(sources.item(pair), channel)
+        scalars = [builder.gep(row, [_INDEX(r)]) for r in range(ROWS)]
+        return scalars, grad.at(targets.item(pair), column)
+
+    sums = [out.at(builder.add(channel, _INDEX(r)), column) for r in range(ROWS)]
+    _accumulate(builder, vectors, pairs, sums, operands)
+
+
+forward_single, forward_double = _tile(_forward, 1), _tile(_forward, 2)
+gradient_single, gradient_double = _tile(_gradient, 1), _tile(_gradient, 2)

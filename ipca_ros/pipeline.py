@@ -1,0 +1,90 @@
+"""The paper's Fig. 2, for training and inference alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ipca_ros.errors import InputError
+from ipca_ros.grouping import assign_parts, cluster_votes, vote_for_leftovers
+from ipca_ros.model.criterion import Cubes
+from ipca_ros.model.ipca import IPCA
+from ipca_ros.ops.grid import SparseGrid
+from ipca_ros.ops.keys import GROUPS
+from ipca_ros.ops.segments import segment_mean
+from ipca_ros.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    features: Tensor  # [V, C] from the backbone
+    voxel_logits: Tensor | None  # [V, classes], if the model has that head
+    part_logits: Tensor  # [P, classes]
+    offsets: Tensor  # [V, 3] metres to the object's centre
+    proposal: Tensor  # [V]; -1 is none
+    class_logits: Tensor  # [L, classes] from SCN
+    iou_logits: Tensor  # [L]
+
+
+def predict(
+    model: IPCA, scene: Scene, proposing: bool = True, lap: Callable[[str], None] = lambda _: None
+) -> Prediction:
+    """Without `proposing` there are no proposals. `lap` is told the name of each finished stage."""
+    features = model.backbone(scene.inputs, SparseGrid(scene.keys))
+    lap("backbone")
+
+    part_logits = model.can(model.ipn(features, scene), scene.part_edges)
+    voxel_logits = model.voxel_classes(features) if model.voxel_classes else None
+    if voxel_logits is not None:
+        part_logits = part_logits + segment_mean(voxel_logits, scene.part, len(part_logits))
+    offsets = model.offsets(features)
+    lap("context")
+
+    proposal, count = torch.full_like(scene.part, -1), 0
+    if proposing:
+        proposal, count = propose(model, scene, part_logits.argmax(1)[scene.part], offsets.detach())
+    lap("grouping")
+
+    class_logits, iou_logits = part_logits[:0], part_logits[:0, 0]
+    if count:
+        cubes = Cubes.of(proposal, count, features, scene, model.config.network)
+        class_logits, iou_logits = model.scn(cubes), model.iou_net(cubes)[:, 0]
+    lap("scoring")
+    return Prediction(
+        features, voxel_logits, part_logits, offsets, proposal, class_logits, iou_logits
+    )
+
+
+def propose(model: IPCA, scene: Scene, label: Tensor, offsets: Tensor) -> tuple[Tensor, int]:
+    """[V] proposals from each voxel's [V] class and [V, 3] offset, and how many there are."""
+    config = model.config.grouping
+    rows = torch.nonzero(torch.tensor(model.config.forms_objects, device=label.device)[label])[:, 0]
+    xyz, label, room = scene.xyz[rows], label[rows], scene.room[rows]
+    group = room * len(model.config.classes) + label
+    min_size = config.voting * config.min_class_share * model.class_voxels
+    cluster = cluster_votes(
+        xyz + offsets[rows], group, min_size.clamp(min=config.min_voxels)[label], config
+    )
+    if bool((cluster >= GROUPS).any()):
+        raise InputError(f"the map has more than {GROUPS} clusters, which is the limit")
+    if config.voting:
+        reach = config.alpha * model.class_radius[label]
+        cluster = vote_for_leftovers(xyz, room, group, cluster, reach, config.nearest_within)
+    everywhere = torch.full_like(scene.part, -1).index_put((rows,), cluster)
+    return assign_parts(everywhere, scene.part, scene.parts, config)
+
+
+def proposal_scores(model: IPCA, scene: Scene, prediction: Prediction) -> Tensor:
+    """[L, classes]: class score times IoU score, and zero for classes that form no objects."""
+    inside = prediction.proposal >= 0
+    of_parts = prediction.part_logits.softmax(1)[scene.part[inside]]
+    of_parts = segment_mean(of_parts, prediction.proposal[inside], len(prediction.iou_logits))
+    classes = prediction.class_logits.softmax(1).lerp(
+        of_parts, model.config.network.part_class_weight
+    )
+    return (
+        classes
+        * prediction.iou_logits.sigmoid()[:, None]
+        * classes.new_tensor(model.config.forms_objects)
+    )

@@ -1,0 +1,48 @@
+"""The executables."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+
+def _run(module: str, node_class: str) -> None:
+    """Spin a node until SIGINT or SIGTERM."""
+    # Set before the slow imports. Under `ros2 launch` a Ctrl-C can arrive twice, which rclpy's own
+    # handler would turn into a traceback.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    try:
+        import rclpy
+        from rclpy.executors import SingleThreadedExecutor
+        from rclpy.signals import SignalHandlerOptions
+
+        make: Any = getattr(import_module(module), node_class)
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"error: {sys.executable} has no module {error.name!r}. Source ROS and the workspace, and "
+            "activate the virtual environment in which ipca_ros's requirements.txt is installed."
+        )
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # a parameter file that is missing or is not YAML, for one
+        sys.exit(f"error: {error}")
+
+    node, executor = make(), SingleThreadedExecutor()
+    executor.add_node(node)
+    while not signals:
+        executor.spin_once(timeout_sec=0.1)
+    node.destroy_node()
+    rclpy.shutdown()
+    # Inference cannot be interrupted, and torch aborts if the interpreter ends beneath it.
+    os._exit(0)
+
+
+def segment_node() -> None:
+    _run("ipca_ros.ros.node", "SegmentNode")
+
+
+def demo_map() -> None:
+    _run("ipca_ros.ros.demo", "DemoMap")

@@ -1,0 +1,106 @@
+"""From points to what the network takes. Training and inference both come through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import torch
+from torch import Tensor
+
+from ipca_ros.config import ModelConfig
+from ipca_ros.floor import height_above_floor
+from ipca_ros.ops.keys import GROUP_STEP, pack
+from ipca_ros.ops.neighbours import pairs_within
+from ipca_ros.ops.normals import estimate_normals
+from ipca_ros.ops.segments import segment_mean
+from ipca_ros.parts import implicit_parts
+
+INPUT_CHANNELS = {"local": 16, "centred": 6}
+
+# Voxel faces lie off the round numbers, where mappers put their lattices and rounding would decide.
+_PHASE = 0.263
+# The origin moves in steps that keep the cells of every U-Net level fixed to the map's frame.
+_ORIGIN_STEP = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Voxels:
+    keys: Tensor  # [V] sorted
+    xyz: Tensor  # [V, 3] mean of the points, in metres from a nearby origin
+    within: Tensor  # [V, 3] that mean's place in its voxel, -0.5 to 0.5
+    rgb: Tensor | None  # [V, 3] 0 to 255
+    of_point: Tensor  # [N] the voxel of each point
+
+
+def voxelise(xyz: Tensor, rgb: Tensor | None, size: float) -> Voxels:
+    """Average [N, 3] finite points, N > 0, and their [N, 3] colours."""
+    scaled = xyz.double() / size + _PHASE
+    middle = scaled[:: 1 + len(scaled) // 4096].median(0).values
+    scaled -= (middle / _ORIGIN_STEP).round() * _ORIGIN_STEP
+    keys, of_point = torch.unique(pack(scaled.floor()), return_inverse=True)
+    # In double precision, so that the order of the points leaves no trace in the means.
+    means = segment_mean(
+        scaled if rgb is None else torch.cat([scaled, rgb], 1), of_point, len(keys)
+    )
+    place = means[:, :3]
+    colour = None if rgb is None else means[:, 3:].float()
+    return Voxels(keys, (place * size).float(), (place % 1 - 0.5).float(), colour, of_point)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """The voxels of one room, or of several one after another."""
+
+    keys: Tensor  # [V] sorted; a key's group is its room
+    xyz: Tensor  # [V, 3] metres; used only in differences
+    position: Tensor  # [V, 3] metres; all that the networks are told of where a voxel is
+    inputs: Tensor  # [V, INPUT_CHANNELS]
+    part: Tensor  # [V]
+    part_edges: Tensor  # [2, E]
+
+    @property
+    def room(self) -> Tensor:
+        return self.keys // GROUP_STEP
+
+    @property
+    def parts(self) -> int:
+        return int(self.part.max()) + 1
+
+    def to(self, device: torch.device) -> "Scene":
+        return Scene(*(getattr(self, field.name).to(device) for field in fields(self)))
+
+    @staticmethod
+    def batch(scenes: Sequence["Scene"]) -> "Scene":
+        rows, parts = [], 0
+        for room, s in enumerate(scenes):
+            keys = s.keys + room * GROUP_STEP
+            rows.append((keys, s.xyz, s.position, s.inputs, s.part + parts, s.part_edges + parts))
+            parts += s.parts
+        *per_voxel, edges = zip(*rows, strict=True)
+        return Scene(*map(torch.cat, per_voxel), torch.cat(edges, 1))  # type: ignore[call-arg]
+
+
+def prepare(voxels: Voxels, config: ModelConfig) -> Scene:
+    xyz, rgb = voxels.xyz, voxels.rgb
+    # Mappers without a camera fill the colour with black, white or some other constant.
+    if rgb is not None and bool((rgb == rgb[0]).all()):
+        rgb = None
+    # In logarithms a change of light is a shift, and contrast is a difference.
+    colours = torch.zeros_like(xyz) if rgb is None else ((rgb + 16) / 112).log()
+
+    first, second = pairs_within(config.parts.radius, xyz)
+    normals, roughness = estimate_normals(xyz, first, second)
+    part, part_edges = implicit_parts(xyz, normals, colours, first, second, config.parts)
+
+    if config.inputs == "centred":
+        position = xyz - xyz.mean(0)
+        inputs = torch.cat([torch.zeros_like(xyz) if rgb is None else rgb / 127.5 - 1, position], 1)
+    else:
+        height = height_above_floor(xyz, normals).clamp(-0.5, 3)
+        position = torch.nn.functional.pad(height[:, None], (2, 0))
+        x, y, z = normals.T
+        ones = torch.ones_like(height)
+        # Products of the normal's components do not change with its sign.
+        shape = [z * z, x * x - y * y, 2 * x * y, 2 * x * z, 2 * y * z, roughness.sqrt()]
+        scalars = [ones, ones * (rgb is not None), 1.5 * height - 1.5, (4 * height).tanh(), *shape]
+        inputs = torch.cat([torch.stack(scalars, 1), colours, 2 * voxels.within], 1)
+    return Scene(voxels.keys, xyz, position, inputs, part, part_edges)

@@ -1,0 +1,83 @@
+"""The Python interface: a cloud in, a segmentation out."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ipca_ros.classes import NO_LABEL
+from ipca_ros.cloud import Cloud, Segmentation
+from ipca_ros.config import Settings
+from ipca_ros.cuda_ops.device import Stopwatch, choose_device
+from ipca_ros.model.file import SHIPPED, load_model
+from ipca_ros.objects import MIN_HYPOTHESIS, describe
+from ipca_ros.pipeline import predict, proposal_scores
+from ipca_ros.scene import prepare, voxelise
+from ipca_ros.screening import screen_voxels, usable_points
+
+STAGES = ("parts", "backbone", "context", "grouping", "scoring")
+
+
+class Segmenter:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        device = choose_device(settings.device)
+        self.model = load_model(
+            Path(settings.model).expanduser() if settings.model else SHIPPED
+        ).to(device)
+
+    @classmethod
+    def load(
+        cls, model: str | os.PathLike[str] | None = None, device: str = "auto", **settings: Any
+    ) -> "Segmenter":
+        """The shipped model, or a model file. The other keywords are fields of `Settings`."""
+        return cls(
+            Settings().updated({"model": os.fspath(model or ""), "device": device, **settings})
+        )
+
+    @torch.inference_mode()
+    def __call__(self, cloud: Cloud) -> Segmentation:
+        if self.settings.threads:
+            torch.set_num_threads(self.settings.threads)
+        watch, classes = Stopwatch(self.model.device), self.model.config.classes
+        instance, label = np.zeros(len(cloud), np.uint32), np.full(len(cloud), NO_LABEL, np.uint16)
+        scores = np.zeros((0, len(classes)), np.float32)
+        rows, notes = usable_points(cloud.xyz)
+        if found := self._label(
+            cloud.xyz[rows], None if cloud.rgb is None else cloud.rgb[rows], notes, watch
+        ):
+            instance[rows], label[rows], scores = (each.cpu().numpy() for each in found)
+        objects = describe(cloud.xyz, instance, scores, classes)
+        score = np.array([0, *(each.score for each in objects)], np.float32)[instance]
+        seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
+        return Segmentation(cloud, instance, label, score, classes, objects, tuple(notes), seconds)
+
+    def _label(
+        self, xyz: np.ndarray, rgb: np.ndarray | None, notes: list[str], watch: Stopwatch
+    ) -> tuple[Tensor, Tensor, Tensor] | None:
+        """[N] ids, [N] classes and the objects' [L, classes] scores; None if there is nothing to go on."""
+        if not len(xyz):
+            return None
+        model = self.model
+        colours = None if rgb is None else torch.tensor(rgb, device=model.device)
+        voxels = voxelise(torch.tensor(xyz, device=model.device), colours, model.config.voxel)
+        if reason := screen_voxels(voxels, model.config):
+            notes.append(reason)
+            return None
+        scene = prepare(voxels, model.config)
+        watch.lap("parts")
+        prediction = predict(model, scene, lap=watch.lap)
+        scores = proposal_scores(model, scene, prediction)
+
+        best, label = scores.max(1)
+        order = best.argsort(descending=True, stable=True)
+        order = order[best[order] >= max(self.settings.min_score, MIN_HYPOTHESIS)]
+        ids = order.new_zeros(len(scores) + 1)  # the last is for voxels of no proposal
+        ids[order] = torch.arange(1, len(order) + 1, device=ids.device)
+        instance = ids[prediction.proposal]
+        of_objects = torch.cat([label.new_zeros(1), label[order]])[instance]
+        labels = torch.where(instance > 0, of_objects, prediction.part_logits.argmax(1)[scene.part])
+        return instance[voxels.of_point], labels[voxels.of_point], scores[order]

@@ -1,0 +1,70 @@
+"""Random changes that make one room stand for many sensors and mappers."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ipca_ros.cloud import Cloud, Room
+from ipca_ros.synth.dice import Dice
+
+
+def _crop(d: Dice, room: Room, points: int) -> np.ndarray:
+    """Rows of the points around one object; every class in the room is as likely to be at the centre."""
+    xyz = room.cloud.xyz
+    if len(xyz) <= points:
+        return np.arange(len(xyz))
+    some = d.rng.integers(len(xyz), size=2000)
+    if room.instance[some].any():
+        some = some[room.instance[some] > 0]
+    centre = xyz[d.rng.choice(some[room.label[some] == d.rng.choice(np.unique(room.label[some]))])]
+    distances = np.maximum(np.abs(xyz[:, 0] - centre[0]), np.abs(xyz[:, 1] - centre[1]))
+    return np.flatnonzero(distances <= np.partition(distances, points)[points])
+
+
+def _warp(d: Dice, xyz: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    """[N, 3] points turned, stretched, bent and roughened. `plain`, [N], marks the room's shell."""
+    yaw = d.count(0, 3) * np.pi / 2 + d.spread(0.02) if d.chance(0.25) else d(0, 2 * np.pi)
+    turn = Rotation.from_euler("zxy", [yaw, d.spread(0.012), d.spread(0.012)]).as_matrix()
+    stretch = np.diag([d(0.9, 1.1) * d.pick(-1, 1), d(0.9, 1.1), d(0.94, 1.06)])
+    stretch[0, 1] = d.spread(0.03)
+    xyz = (xyz - xyz[0]).astype(np.float32) @ (turn @ stretch).T.astype(np.float32)
+    xyz += d.pick(d(0, 0.03), d(0, 0.08)) * d.field(xyz, d(4, 8), 3)
+    xyz += d(0, 0.016) * d.field(xyz, d(0.5, 1.5), 3)
+    # Real scans are lumpy in patches, and more so on furniture than on walls.
+    lumps = np.where(plain, np.float32(d(0, 0.004)), np.float32(d(0.002, 0.013)))[:, None]
+    xyz += lumps * np.exp(0.5 * d.field(xyz, 1.5)) * d.field(xyz, d(0.12, 0.35), 3)
+    if d.chance(0.3):  # a badly closed loop doubles the surfaces of a region
+        doubled = (d.field(xyz, 4)[:, 0] > d(0.3, 1.2)) & (d.rng.random(len(xyz)) < 0.4)
+        xyz[doubled] += d.rng.normal(0, 0.03, 3).astype(np.float32)
+    strays = d.rng.integers(len(xyz), size=d.pick(0, 0, len(xyz) // 500))
+    xyz[strays] += d.rng.normal(0, 0.15, (len(strays), 3)).astype(np.float32)
+    jitter = d.rng.standard_normal(xyz.shape, np.float32) * d.pick(0, d(0, 0.003), d(0, 0.007))
+    return xyz + jitter + d.rng.uniform(-1, 1, 3).astype(np.float32)
+
+
+def _recolour(d: Dice, rgb: np.ndarray) -> np.ndarray:
+    colours = (rgb / np.float32(255)) ** d(0.75, 1.35)
+    grey = colours @ np.full((3, 1), 1 / 3, np.float32)
+    colours = grey + d(0.5, 1.3) * (colours - grey)
+    colours *= np.exp(d.rng.normal(0, 0.05, 3) + d(0, 0.2) * np.array([1, 0, -1.3]) + d.spread(0.2))
+    return (colours + d(0, 0.025) * d.rng.standard_normal(colours.shape, np.float32)).clip(0, 1)
+
+
+def augment(d: Dice, room: Room, crop_points: int) -> Room:
+    """`room` must have at least one point, and only finite ones."""
+    rows = _crop(d, room, int(crop_points * d(0.6, 1.4)))
+    share = d.pick(1, 0.6, 0.6, d(0.25, 0.6))
+    kept = d.rng.random(len(rows)) < share
+    if d.chance(0.25):  # many scans stop short of the ceiling
+        heights = room.cloud.xyz[rows, 2]
+        kept &= heights < heights.min() + d(1.6, 2.4)
+    rows = rows[kept] if kept.any() else rows
+    shell = [
+        number for number, name in enumerate(room.classes) if name in ("wall", "floor", "ceiling")
+    ]
+    xyz = _warp(d, room.cloud.xyz.take(rows, 0), np.isin(room.label[rows], shell))
+    rgb = room.cloud.rgb
+    rgb = None if rgb is None or d.chance(0.3) else _recolour(d, rgb.take(rows, 0))
+    if d.chance(0.4 if rgb is None else 0.05):  # the cell centres of an occupancy map
+        cell = d.pick(0.05, 0.05, d(0.03, 0.05))
+        xyz = (np.floor(xyz / cell) + 0.5) * cell + d.pick(0, d(0, cell))
+    return Room(Cloud(xyz, rgb), room.label[rows], room.instance[rows], room.classes)

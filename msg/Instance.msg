@@ -1,0 +1,9 @@
+# One object.
+
+uint32 id                   # its points carry this in the labelled cloud's `instance` field; never 0
+string label                # the most likely class
+float32 score               # 0 to 1
+Hypothesis[] hypotheses     # best first; the first repeats label and score
+geometry_msgs/Pose pose     # of an upright box; x runs along its longer side
+geometry_msgs/Vector3 size  # of that box, in metres
+uint32 points               # how many of the map's points it has

@@ -1,0 +1,5 @@
+# All the objects of one map, best first.
+
+std_msgs/Header header  # the map's
+Instance[] instances
+string[] classes        # what the labelled cloud's `label` field indexes
