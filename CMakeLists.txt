@@ -14,6 +14,10 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   DEPENDENCIES geometry_msgs std_msgs
 )
 
+# That target exports numpy's headers, which CMake forbids when numpy is in a virtual environment
+# inside this folder. Packages that use our messages find numpy themselves.
+set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
+
 # rosidl installs a Python package of this name too. Ours goes into the same folder, and our
 # __init__.py replaces its empty one.
 configure_file(

@@ -44,7 +44,7 @@ def _above_plane(xyz: Tensor, level: Tensor) -> Tensor:
 
 
 def _relief(xy: Tensor, level: Tensor, heights: Tensor) -> Tensor:
-    """[V] the floor's height over its plane at [V, 2], from the [L] rows and heights of level voxels.
+    """[V] the floor's height over its plane at [V, 2], from level voxels' [L] rows and heights.
 
     A smooth surface follows the voxels that lie near it, so it climbs slopes but not steps. Away
     from any floor it keeps the value that it last had.

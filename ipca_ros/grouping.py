@@ -72,7 +72,7 @@ def vote_for_leftovers(
 def assign_parts(
     cluster: Tensor, part: Tensor, parts: int, config: GroupingConfig
 ) -> tuple[Tensor, int]:
-    """[V] proposals made of whole parts, each in the cluster that holds most of it; and how many."""
+    """[V] proposals of whole parts, each in the cluster that holds most of it; and how many."""
     held = cluster >= 0
     winner, share = plurality(part[held], cluster[held], parts)
     sizes = torch.bincount(part, minlength=parts)

@@ -55,7 +55,7 @@ def felzenszwalb(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """[nodes] segments of a weighted graph, and the two ends of the edges left between them.
 
-    Felzenszwalb's rule is applied in Borůvka rounds, which are parallel: in each, every segment takes
+    Felzenszwalb's rule is applied in Borůvka rounds, which are parallel: every segment takes
     its cheapest edge that the rule admits. Then the small segments take their cheapest edge.
     """
     segment = torch.arange(nodes, device=first.device)
@@ -93,7 +93,7 @@ def felzenszwalb(
 def _cheapest(
     nodes: int, first: Tensor, second: Tensor, weights: Tensor, wanted: tuple[Tensor, Tensor]
 ) -> Tensor:
-    """For each node that wants an edge, the index of the cheapest. `wanted` is [E] for either end."""
+    """For each node that wants an edge, the cheapest one. `wanted` is [E] for either end."""
     none = torch.iinfo(torch.int64).max
     # The bits of floats that are not negative sort as the floats do.
     ranks = weights.view(torch.int32).long() << 32 | torch.arange(

@@ -58,7 +58,7 @@ class Segmenter:
     def _label(
         self, xyz: np.ndarray, rgb: np.ndarray | None, notes: list[str], watch: Stopwatch
     ) -> tuple[Tensor, Tensor, Tensor] | None:
-        """[N] ids, [N] classes and the objects' [L, classes] scores; None if there is nothing to go on."""
+        """[N] ids, [N] classes and [L, classes] scores; None if there is nothing to go on."""
         if not len(xyz):
             return None
         model = self.model

@@ -1,6 +1,6 @@
 """The vertices of PLY files.
 
-No library fits: plyfile is GPL, Open3D is too heavy for a robot, and trimesh refuses RTAB-Map's files.
+No library fits: plyfile is GPL, Open3D is heavy for a robot, and trimesh refuses RTAB-Map's files.
 """
 
 import io
@@ -70,7 +70,7 @@ def decode(data: bytes) -> tuple[np.ndarray, list[str]]:
 
     body = memoryview(data)[end.end() :]
     try:
-        layout = np.dtype(vertices.properties).newbyteorder(_BYTE_ORDERS[encoding])  # type: ignore[call-overload]
+        layout = np.dtype(vertices.properties).newbyteorder(_BYTE_ORDERS[encoding])  # type: ignore[arg-type]
         if encoding == "ascii":
             table = _text_rows(body, layout, sum(e.count for e in earlier), vertices.count)
         else:

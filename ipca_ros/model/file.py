@@ -1,4 +1,4 @@
-"""A model as one safetensors file that carries its format, architecture, classes and preparation."""
+"""A model as one safetensors file, with its format, architecture, classes and preparation."""
 
 import dataclasses
 import json

@@ -27,7 +27,7 @@ class NormReLU(nn.BatchNorm1d):
         super().__init__(width, eps=1e-4, momentum=0.03)
 
     def forward(self, x: Tensor) -> Tensor:
-        # One row has no statistics of its own, and a coarse level or a batch of proposals can be one.
+        # One row has no statistics, and a coarse level or a batch of proposals can be one row.
         learning = self.training and len(x) > 1
         return nn.functional.batch_norm(
             x,

@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ipca_ros.ops import conv_cpu
+from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.grid import Rulebook
 from ipca_ros.ops.simd import LANES
-from ipca_ros.ops.threads import share_threads
 
 
 def sparse_conv(x: Tensor, weight: Tensor, rules: Rulebook) -> Tensor:
@@ -35,8 +35,7 @@ def sparse_conv_twin(x: Tensor, weight: Tensor, rules: Rulebook) -> Tensor:
 
 def _convolve(x: Tensor, weight: Tensor, table: Tensor) -> Tensor:
     out = x.new_empty(table.shape[1], weight.shape[2])
-    arrays = (t.detach().contiguous().numpy() for t in (x, weight.flatten(0, 1), table, out))
-    conv_cpu.convolve(*arrays, share_threads())
+    conv_cpu.convolve(view(x), view(weight.flatten(0, 1)), view(table), view(out), share_threads())
     return out
 
 
@@ -48,7 +47,7 @@ class _Convolution(torch.autograd.Function):
         return _convolve(x, weight, rules.sources)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
         (x, weight), rules, grad = ctx.saved_tensors, ctx.rules, grad.contiguous()
         grad_x = grad_weight = None
         if ctx.needs_input_grad[0] and rules.targets is None:
@@ -57,6 +56,6 @@ class _Convolution(torch.autograd.Function):
             grad_x = _convolve(grad, weight.mT, rules.targets)
         if ctx.needs_input_grad[1]:
             grad_weight = weight.new_zeros(weight.shape)
-            arrays = (t.detach().numpy() for t in (x, grad, rules.sources, grad_weight))
-            conv_cpu.weight_gradient(*arrays, share_threads())
+            table, out = view(rules.sources), view(grad_weight)
+            conv_cpu.weight_gradient(view(x), view(grad), table, out, share_threads())
         return grad_x, grad_weight, None

@@ -5,12 +5,14 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from ipca_ros.ops.bridge import view
+
 
 def components(nodes: int, first: Tensor, second: Tensor) -> tuple[Tensor, int]:
-    """[nodes] components of the graph with these [E] edges, in order of lowest node; and how many."""
+    """[nodes] components of a graph with [E] edges, in order of lowest node; and how many."""
     if first.device.type != "cpu":
         return components_twin(nodes, first, second)
-    labels, count = _union_find(nodes, first.contiguous().numpy(), second.contiguous().numpy())
+    labels, count = _union_find(nodes, view(first), view(second))
     return torch.from_numpy(labels), count
 
 

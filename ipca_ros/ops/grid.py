@@ -8,8 +8,8 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
+from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.keys import COLUMNS, halve
-from ipca_ros.ops.threads import share_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Rulebook:
     """For each kernel offset, in conv3d's order, the row that feeds each row; -1 is none."""
 
     sources: Tensor  # [K, outputs] int32
-    # [K, inputs] int32, the row that each input feeds. None where that is `sources` with its offsets
+    # [K, inputs] int32, the row that each input feeds. None where that is `sources` with offsets
     # reversed, as it is when inputs and outputs are the same voxels.
     targets: Tensor | None = None
 
@@ -32,7 +32,7 @@ class SparseGrid:
         if self.keys.device.type != "cpu":
             return Rulebook(neighbour_table_twin(self.keys))
         share_threads()
-        return Rulebook(torch.from_numpy(_neighbour_table(self.keys.numpy(), np.array(COLUMNS))))
+        return Rulebook(torch.from_numpy(_neighbour_table(view(self.keys), np.array(COLUMNS))))
 
     @cached_property
     def coarser(self) -> tuple["SparseGrid", Rulebook, Rulebook]:

@@ -5,8 +5,8 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
+from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.keys import COLUMNS, pack
-from ipca_ros.ops.threads import share_threads
 
 
 def pairs_within(
@@ -51,8 +51,8 @@ def sorted_pairs(
     queries: Tensor, query_keys: Tensor, points: Tensor, keys: Tensor, radius: float
 ) -> tuple[Tensor, Tensor]:
     """The CPU kernel for `sorted_pairs_twin`: one pass counts, and the next one writes."""
-    arrays = [t.detach().contiguous().numpy() for t in (queries, query_keys, points, keys)]
-    search = (*arrays, np.array(COLUMNS), np.float32(radius**2), share_threads())
+    arrays = view(queries), view(query_keys), view(points), view(keys), np.array(COLUMNS)
+    search = (*arrays, np.float32(radius**2), share_threads())
     ends = np.zeros(len(queries) + 1, np.int64)
     _search(*search, ends, np.empty((2, 0), np.int64))
     ends = ends.cumsum()
@@ -69,7 +69,7 @@ def _search(
     points: np.ndarray,
     keys: np.ndarray,
     columns: np.ndarray,
-    squared_radius: float,
+    squared_radius: np.float32,
     threads: int,
     ends: np.ndarray,
     pairs: np.ndarray,
@@ -78,9 +78,8 @@ def _search(
     share = (len(queries) + threads - 1) // threads
     for thread in prange(threads):
         starts, stops = np.zeros(9, np.int64), np.zeros(9, np.int64)
-        for query in range(
-            np.int64(thread) * share, min((np.int64(thread) + 1) * share, len(queries))
-        ):
+        first = int(np.int64(thread)) * share
+        for query in range(first, min(first + share, len(queries))):
             x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
             count = ends[query] if writing else 0
             for column in range(9):

@@ -38,6 +38,6 @@ def plurality(
 
 
 def renumber(ids: Tensor, kept: Tensor) -> tuple[Tensor, int]:
-    """[N] ids counted again from 0 over the [count] kept ones, with -1 for the rest; and how many."""
+    """[N] ids counted from 0 over the [count] kept ones, with -1 for the rest; and how many."""
     numbers = torch.where(kept, kept.cumsum(0) - 1, -1)
     return torch.cat([numbers, numbers.new_full((1,), -1)])[ids], int(kept.sum())

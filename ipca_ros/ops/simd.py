@@ -108,7 +108,7 @@ def _gradient(
     builder: Any, vectors: int, x: _Array, grad: _Array, out: _Array,
     sources: _Array, targets: _Array, pairs: Any, channel: Any, column: Any,
 ) -> None:  # fmt: skip
-    """out[channel:, column:] += x[sources, channel:].T @ grad[targets, column:], for ROWS channels."""
+    """out[channel:, column:] += x[sources, channel:].T @ grad[targets, column:], for ROWS rows."""
 
     def operands(pair: Any) -> tuple[list[Any], Any]:
         row = x.at(sources.item(pair), channel)

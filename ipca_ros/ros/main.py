@@ -22,7 +22,7 @@ def _run(module: str, node_class: str) -> None:
         make: Any = getattr(import_module(module), node_class)
     except ModuleNotFoundError as error:
         sys.exit(
-            f"error: {sys.executable} has no module {error.name!r}. Source ROS and the workspace, and "
+            f"error: {sys.executable} has no module {error.name!r}. Source the workspace, and "
             "activate the virtual environment in which ipca_ros's requirements.txt is installed."
         )
     try:

@@ -9,7 +9,7 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ipca_ros import msg  # type: ignore[attr-defined]
+from ipca_ros import msg
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.io.fields import to_table
 from ipca_ros.io.palette import object_colours

@@ -20,7 +20,7 @@ class NodeSettings(Settings):
 
 
 def declare(node: Node) -> None:
-    """For a node that has declared its overrides automatically, which is how a misspelt one shows."""
+    """The node must declare its overrides automatically, which is how a misspelt one shows."""
     for field in fields(NodeSettings):
         # Typed by `Settings`, whose errors name the cause, and which takes 1 for 1.0.
         descriptor = ParameterDescriptor(description=field.metadata["doc"], dynamic_typing=True)

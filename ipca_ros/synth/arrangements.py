@@ -49,7 +49,9 @@ class Arranger:
         for face in self.d.rng.choice(len(areas), count, p=areas / areas.sum()):
             spot = self.d.rng.dirichlet([1, 1, 1]) @ item.triangles[face]
             spot[:2] += 0.2 * (item.bounds.mean(0) - spot)[:2]
-            group.append(self.small_thing().centred().moved(*spot, yaw=self.d(0, 6.3)))
+            group.append(
+                self.small_thing().centred().moved(spot[0], spot[1], spot[2], self.d(0, 6.3))
+            )
         return group
 
     def _seat_at(self, chair: Item, x: float, y: float, yaw: float, tidy: float) -> Item:
@@ -75,7 +77,7 @@ class Arranger:
         if d.chance(0.6):
             seats += [(left, (near + far) / 2, -np.pi / 2), (right, (near + far) / 2, np.pi / 2)]
         taken, tidy = d(0.5, 1.2), d(0, 1) ** 0.4
-        chairs = [self._seat_at(chair, *seat, tidy) for seat in seats if d.chance(taken)]
+        chairs = [self._seat_at(chair, x, y, yaw, tidy) for x, y, yaw in seats if d.chance(taken)]
         return self.strewn(table, 0.4) + chairs
 
     def wall_table(self) -> Group:

@@ -146,6 +146,11 @@ def _washroom(plan: Plan, a: Arranger) -> None:
         _washing(plan, a, d.count(1, 3))
 
 
+def _kitchenette(plan: Plan, a: Arranger) -> Group:
+    units = kitchen.units(a.d, a.d(1, 2.1), a.d.chance(0.4), True, plan.height)
+    return _with_things_on_counters(a, units)
+
+
 def _utility(plan: Plan, a: Arranger) -> None:
     d = a.d
     for _ in range(d.count(4, 9)):
@@ -154,7 +159,7 @@ def _utility(plan: Plan, a: Arranger) -> None:
                 a.cabinet, a.cabinet, a.bookshelf, a.bookshelf, a.other_furniture,
                 lambda: [storage.copier(d)], lambda: [storage.shelves(d, books=False)],
                 lambda: a.strewn(tables.dining_table(d)), lambda: a.strewn(kitchen.refrigerator(d)),
-                lambda: _with_things_on_counters(a, kitchen.units(d, d(1, 2.1), d.chance(0.4), True, plan.height)),
+                lambda: _kitchenette(plan, a),
             )()
         )  # fmt: skip
     if d.chance(0.3):

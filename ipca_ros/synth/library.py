@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -59,8 +60,7 @@ def _kind(name: str, category: str, size: np.ndarray) -> str:
 def _simplify(vertices: np.ndarray, faces: np.ndarray, cell: float) -> np.ndarray:
     """[F, 3, 3] triangles left when the vertices of each cell are merged."""
     _, cluster = np.unique(np.floor(vertices / cell) @ [1, 2**12, 2**24], return_inverse=True)
-    means = np.stack([np.bincount(cluster, axis) for axis in vertices.T], 1)
-    means /= np.bincount(cluster)[:, None]
+    means = np.stack([np.bincount(cluster, axis) / np.bincount(cluster) for axis in vertices.T], 1)
     merged = np.unique(np.sort(cluster[faces], 1), axis=0)
     return means[merged[(np.diff(merged, axis=1) > 0).all(1)]]
 
@@ -98,7 +98,7 @@ def _models(path: Path) -> Iterator[tuple[dict[str, str], list[np.ndarray]]]:
 def write_pack(folder: Path, pack: Path) -> int:
     """Simplify the .sh3f files of a folder into one file. Returns the number of models."""
     credits: list[dict[str, str]] = []
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for path in sorted(folder.glob("*.sh3f")):
         with blaming(path):
             try:
@@ -111,7 +111,7 @@ def write_pack(folder: Path, pack: Path) -> int:
     if not credits:
         raise InputError(f"{folder}: no .sh3f file with furniture is in it")
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, credits=json.dumps(credits), **arrays)  # type: ignore[arg-type]
+    np.savez_compressed(buffer, credits=json.dumps(credits), **arrays)
     write_atomically(pack, buffer.getvalue())
     return len(credits)
 

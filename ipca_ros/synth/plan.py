@@ -117,7 +117,7 @@ class Plan:
         self.items += shifted(group, pose[0], pose[1], yaw=pose[2])
 
     def against_wall(self, group: Group, snug: bool = False) -> bool:
-        """Put a group with its back to a wall, or right on it if `snug`. False if there is no room."""
+        """Put a group with its back to a wall, right on it if `snug`. False if it cannot fit."""
         group, x, y, z = _footprint(group)
         for attempt in range(25):
             if spot := self._spot(x[1] - x[0]):

@@ -17,7 +17,7 @@ def generate_room(
     sensor: str | None = None,
     spacing: float = 0.025,
 ) -> Room:
-    """The same arguments give the same room. `kind` and `sensor` are drawn if they are not given."""
+    """The same arguments give the same room. `kind` and `sensor` are drawn if not given."""
     for name, value, known in (("kind", kind, KINDS), ("sensor", sensor, SENSORS)):
         if value is not None and value not in known:
             raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}")

@@ -8,7 +8,7 @@ from ipca_ros.synth.dice import Dice
 
 
 def _crop(d: Dice, room: Room, points: int) -> np.ndarray:
-    """Rows of the points around one object; every class in the room is as likely to be at the centre."""
+    """Rows of the points around one object. Every class in the room is as likely to be central."""
     xyz = room.cloud.xyz
     if len(xyz) <= points:
         return np.arange(len(xyz))

@@ -43,7 +43,7 @@ class Batch:
 
 
 def load(path: Path, config: ModelConfig) -> Room:
-    """A room's finite points, labelled with the model's classes. Classes that it lacks are unlabelled."""
+    """A room's finite points, with the model's classes. Any other class is unlabelled."""
     room = read_room(path)
     table = np.full(NO_LABEL + 1, NO_LABEL, np.uint16)
     for number, name in enumerate(room.classes):

@@ -35,7 +35,7 @@ def _optimisers(model: IPCA, recipe: Recipe) -> list[torch.optim.Optimizer]:
 def train(
     model: IPCA, paths: Sequence[Path], recipe: Recipe, workers: int = 1
 ) -> Iterator[dict[str, float]]:
-    """Train the model in place, yielding each step's losses. `workers` processes prepare batches."""
+    """Train in place, yielding each step's losses. `workers` processes prepare the batches."""
     voxels, radius, size = (each.to(model.device) for each in class_statistics(paths, model.config))
     model.class_radius = torch.where(radius > 0, radius, model.class_radius)
     model.class_voxels = torch.where(size > 0, size, model.class_voxels)

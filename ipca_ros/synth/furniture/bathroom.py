@@ -54,10 +54,8 @@ def basin(d: Dice) -> Item:
 def vanity(d: Dice) -> Group:
     x, depth, height = about(d.pick(d(0.6, 1.0), d(0.9, 1.9))), d(0.48, 0.6), d(0.78, 0.9)
     counter, sink = worktop(d, x, depth + 0.02, height, "bathroom")
-    if x[1] < 0.42:  # so small a top counts as the sink itself
-        top = [sink.joined(counter)]
-    else:
-        top = [counter, sink]
+    # A small top counts as the sink itself.
+    top = [sink.joined(counter)] if x[1] < 0.42 else [counter, sink]
     return top + [base_units(d, x, depth, height, m.hard(d))] * d.chance(0.8)
 
 

@@ -48,7 +48,7 @@ def bed(d: Dice) -> Group:
     x, y, base = about(width), (0.06, length), top - d(0.16, 0.3)
     stand = legs(inset(x, 0.03), inset(y, 0.03), base, 0.06)
     stand.append(box(x, y, (d.pick(0.03, base - 0.1), base)))
-    ends = [((0, 0.07), top + d(0.2, 0.75))] * d.chance(0.75)
+    ends = [((0.0, 0.07), top + d(0.2, 0.75))] * d.chance(0.75)
     ends += [((length, length + 0.05), top + d(-0.1, 0.3))] * d.chance(0.25)
     solid = d.chance(0.7)
     for span, height in ends:

@@ -37,7 +37,8 @@ def fronts(d: Dice, x: Span, y: float, z: Span, width: float, height: float) -> 
 
 def carcass(d: Dice, x: Span, depth: float, z: Span, finish: m.Material, row: float) -> list[Coat]:
     """A closed body with fronts `row` metres high. The gaps between them are in shadow."""
-    shadow = m.Material(*(channel * d(0.4, 0.9) for channel in finish[:3]), 0, 0)
+    dim = d(0.4, 0.9)
+    shadow = m.Material(finish.red * dim, finish.green * dim, finish.blue * dim, 0, 0)
     plinth = d(0.03, 0.11) if z[0] == 0 else 0
     face = (z[0] + plinth, z[1])
     body = [box(x, (0, depth - 0.025), face), box(x, (0, depth - d(0.03, 0.1)), z)]

@@ -1,7 +1,13 @@
-"""One thread count for torch and Numba."""
+"""Handing tensors and threads from torch to Numba."""
 
 import numba
+import numpy as np
 import torch
+
+
+def view(tensor: torch.Tensor) -> np.ndarray:
+    """The memory of a contiguous CPU tensor; a copy of any other."""
+    return tensor.detach().contiguous().numpy()
 
 
 def share_threads() -> int:

@@ -1,0 +1,29 @@
+import json
+
+import numpy as np
+
+from ipca_ros.config import ModelConfig
+
+TINY_NETWORK = {"widths": [16, 16], "blocks": [0, 1], "context_width": 16, "criterion_widths": [16]}
+TINY = ModelConfig().updated({"network": TINY_NETWORK})
+
+
+def same_partition(a, b):
+    """Whether two labellings group the points alike, whatever their numbers."""
+    a, b = np.asarray(a).tolist(), np.asarray(b).tolist()
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+
+
+def patch(x, y, z, step=0.025):
+    """Points on an axis-aligned rectangle. Each argument is a number or a range."""
+    axes = [np.arange(*each, step) if isinstance(each, tuple) else [each] for each in (x, y, z)]
+    return np.stack(np.meshgrid(*axes), -1).reshape(-1, 3).astype(np.float32)
+
+
+def office_chairs_found(scans, xyz, instance, chair_ids):
+    """How many of the office's chairs have a chair of their own within 30 cm."""
+    listed = json.loads((scans / "office.objects.json").read_text())["objects"]
+    wanted = np.array([each["centroid"] for each in listed if each["label"] == "chair"])
+    found = np.array([xyz[instance == number].mean(0) for number in chair_ids]).reshape(-1, 3)
+    distances = np.linalg.norm(found[:, None] - wanted, axis=2)
+    return len(set(distances.argmin(1)[distances.min(1) < 0.3]))

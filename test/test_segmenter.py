@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+import torch
+from helpers import office_chairs_found, patch
+
+from ipca_ros import Cloud, InputError, Segmenter, screening
+from ipca_ros.classes import NO_LABEL, STUFF
+from ipca_ros.evaluation.ap import Evaluator
+from ipca_ros.io.files import read_cloud
+from ipca_ros.synth.rooms import generate_room
+
+
+def assert_same_objects(instance, found, result):
+    assert sorted(each.label for each in found.objects) == sorted(
+        each.label for each in result.objects
+    )
+    assert (instance == result.instance).mean() > 0.995
+
+
+def test_the_shipped_model_is_right_on_rooms_it_has_not_seen():
+    segmenter, evaluator = Segmenter.load(min_score=0), Evaluator()
+    for seed in range(2_000_000, 2_000_008):
+        room = generate_room(seed)
+        found = segmenter(room.cloud)
+        scores = {each.id: [(h.label, h.score) for h in each.hypotheses] for each in found.objects}
+        evaluator.add(room, found.instance, scores)
+    assert evaluator.means()["ap50"] > 50
+
+
+def test_a_real_office_has_its_chairs(segmenter, scans):
+    found = segmenter(read_cloud(scans / "office.ply"))
+    chairs = [each.id for each in found.objects if each.label == "chair"]
+    assert office_chairs_found(scans, found.cloud.xyz, found.instance, chairs) >= 5
+    assert len(found.objects) <= 30
+
+
+def test_points_and_objects_tell_the_same_story(segmenter, result):
+    scores = [each.score for each in result.objects]
+    assert len(scores) > 3
+    assert scores == sorted(scores, reverse=True) and scores[-1] >= segmenter.settings.min_score
+    assert set(result.instance) == {0, *(each.id for each in result.objects)}
+    for each in result.objects:
+        own = result.instance == each.id
+        assert own.sum() == each.points and each.label not in STUFF
+        assert set(result.label[own]) == {result.classes.index(each.label)}
+        assert set(result.score[own]) == {each.score}
+    assert not result.score[result.instance == 0].any()
+    assert list(result.seconds) == ["total", "parts", "backbone", "context", "grouping", "scoring"]
+
+
+def test_order_repeats_and_threads_change_nothing(segmenter, room, result, threads):
+    order = np.random.default_rng(0).permutation(np.tile(np.arange(len(room.cloud)), 3))
+    found = segmenter(Cloud(room.cloud.xyz[order], room.cloud.rgb[order]))
+    instance = np.empty_like(result.instance)
+    instance[order] = found.instance
+    assert_same_objects(instance, found, result)
+
+
+@pytest.mark.parametrize("shift", [(500_000, 4_000_000, 0), (-32, -64, -16)])
+def test_the_place_in_the_map_does_not_matter(segmenter, room, result, shift):
+    found = segmenter(Cloud(room.cloud.xyz.astype(np.float64) + shift, room.cloud.rgb))
+    assert_same_objects(found.instance, found, result)
+    np.testing.assert_allclose(
+        np.subtract(found.objects[0].center, shift), result.objects[0].center, atol=0.01
+    )
+
+
+def test_strays_and_points_that_are_not_finite_get_no_label_and_a_note(segmenter, room, result):
+    odd = np.array([[np.nan, 0, 0], [0, np.inf, 0], [5000, 5000, 500]], np.float32)
+    found = segmenter(
+        Cloud(np.vstack([odd, room.cloud.xyz]), np.vstack([room.cloud.rgb[:3], room.cloud.rgb]))
+    )
+    assert_same_objects(found.instance[3:], found, result)
+    assert found.label[:3].tolist() == [NO_LABEL] * 3
+    assert [note.split()[0] for note in found.notes] == ["2", "1"]
+
+
+def test_black_is_no_colour(segmenter, room):
+    bare, black = (segmenter(Cloud(room.cloud.xyz, rgb)) for rgb in (None, 0 * room.cloud.rgb))
+    assert bare.objects and bare.objects == black.objects
+
+
+@pytest.mark.parametrize(
+    ("xyz", "note"),
+    [
+        (np.zeros((0, 3)), "empty"),
+        (np.full((4, 3), np.nan), "not finite"),
+        (np.ones((1, 3)), "too few"),
+        (np.eye(5, 3), "too few"),
+        (patch((0, 3), (0, 3), 1), "flat"),
+        (patch((0, 9), (0, 9), (0, 3), 0.5), "too sparse"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_map_without_substance_gives_an_empty_result_and_says_why(segmenter, xyz, note):
+    found = segmenter(Cloud(xyz))
+    assert found.objects == () and found.instance.tolist() == [0] * len(xyz)
+    assert note in found.notes[0]
+
+
+def test_a_bare_room_has_no_objects(segmenter):
+    sides = [patch((0, 4), (0, 3), z) for z in (0, 2.5)]
+    sides += [patch(x, (0, 3), (0, 2.5)) for x in (0, 4)] + [
+        patch((0, 4), y, (0, 2.5)) for y in (0, 3)
+    ]
+    assert segmenter(Cloud(np.vstack(sides))).objects == ()
+
+
+def test_millimetres_are_named(segmenter, room):
+    with pytest.raises(InputError, match="millimetres"):
+        segmenter(Cloud(room.cloud.xyz * 1000))
+
+
+def test_a_map_past_the_limit_is_refused(segmenter, room, monkeypatch):
+    monkeypatch.setattr(screening, "MAX_VOXELS", 1000)
+    with pytest.raises(InputError, match="the limit is 1,000"):
+        segmenter(room.cloud)
+
+
+@pytest.mark.parametrize(
+    ("xyz", "rgb", "cause"),
+    [
+        (np.zeros((3, 5)), None, r"shape \[N, 3\]"),
+        (np.zeros((2, 3)), np.zeros((1, 3)), "rgb has 1 rows"),
+    ],
+)
+def test_a_malformed_cloud_is_refused(xyz, rgb, cause):
+    with pytest.raises(InputError, match=cause):
+        Cloud(xyz, rgb)
+
+
+@pytest.mark.parametrize(("device", "cause"), [("gpu", "must be auto"), ("cuda:99", "is missing")])
+def test_a_wrong_device_is_named(device, cause):
+    with pytest.raises(InputError, match=cause):
+        Segmenter.load(device=device)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_gpu_finds_the_same_objects(room, result):
+    found = Segmenter.load(device="cuda")(room.cloud)
+    assert_same_objects(found.instance, found, result)
