@@ -1,6 +1,6 @@
 """`ipca train`."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -52,6 +52,7 @@ def train(
     from ipca_ros.model.file import SHIPPED, load_model, save_model
     from ipca_ros.model.ipca import IPCA
     from ipca_ros.training import trainer
+    from ipca_ros.training.team import Team
 
     start = SHIPPED if init == "shipped" else Path(init) if init else None
     common.protect([*files_of(paths), recipe, start], [out])
@@ -65,10 +66,14 @@ def train(
             model = IPCA(config.updated(changes))
     model.to(choose_device(settings.device))
 
+    team = Team.join()
+    updates = trainer.train(model, paths, plan, team, workers)
+    if team.rank:  # the first process reports and saves
+        deque(updates, maxlen=0)
+        return
     typer.echo(f"training on {len(paths)} rooms for {plan.steps} steps, on {model.device}")
     recent = defaultdict(list)
-    updates = common.progress(trainer.train(model, paths, plan, workers), plan.steps, "Training")
-    for step, losses in enumerate(updates, 1):
+    for step, losses in enumerate(common.progress(updates, plan.steps, "Training"), 1):
         for name, loss in losses.items():
             recent[name].append(loss)
         if step % _REPORT_EVERY == 0 or step == plan.steps:

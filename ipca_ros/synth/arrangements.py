@@ -31,9 +31,13 @@ class Arranger:
         return self.either("armchair", "chair", 0.25, seating.armchair)
 
     def small_thing(self) -> Item:
+        if self.d.chance(0.08):
+            return clutter.appliance(self.d)
         return self.either("small", "clutter", 0.45, lambda d: clutter.oddment(d, d(0.1, 0.42)))
 
     def large_thing(self) -> Item:
+        if self.d.chance(0.3):
+            return self.d.pick(*[clutter.stack] * 4, clutter.hanging_clothes)(self.d)
         return self.either("large", "clutter", 0.4, lambda d: clutter.oddment(d, d(0.3, 0.7)))
 
     def strewn(self, item: Item, share: float = 1) -> Group:
@@ -44,7 +48,7 @@ class Arranger:
         areas = np.abs(normals[:, 2]) / 2 * (level & (a[:, 2] > min(0.7, 0.45 * item.bounds[1, 2])))
         if not areas.any():
             return [item]
-        count = min(14, self.d.rng.poisson(self.mess * share * item.size[0] * item.size[1]))
+        count = min(20, self.d.rng.poisson(self.mess * share * item.size[0] * item.size[1]))
         group = [item]
         for face in self.d.rng.choice(len(areas), count, p=areas / areas.sum()):
             spot = self.d.rng.dirichlet([1, 1, 1]) @ item.triangles[face]
@@ -87,9 +91,19 @@ class Arranger:
         table = tables.table(d, d(0.9, 2), d(0.4, 0.85), d(0.7, 0.8))
         return self.strewn(table) if d.chance(0.6) else self.dining(table, far_side=False)
 
-    def workplace(self) -> Group:
+    def workplaces(self) -> Group:
+        """Like desks side by side."""
+        desk = tables.desk(self.d)
+        pitch = desk.size[0] + self.d(0, 0.1)
+        return [
+            item.moved(i * pitch)
+            for i in range(self.d.count(2, 3))
+            for item in self.workplace(desk)
+        ]
+
+    def workplace(self, desk: Item | None = None) -> Group:
         d = self.d
-        desk = self.either("desk", "desk", 0.15, tables.desk)
+        desk = desk or self.either("desk", "desk", 0.15, tables.desk)
         group, half = self.strewn(desk, 1.3), desk.size[0] / 2
         for x in d.pick((), (0.0,), (d(-0.5, 0.5) * half,), (-0.28, 0.28)):
             group.append(
@@ -162,7 +176,9 @@ class Arranger:
         )
 
     def cabinet(self) -> Group:
-        cabinet = self.either("cabinet", "cabinet", 0.15, storage.cabinet)
+        cabinet = self.either(
+            "cabinet", "cabinet", 0.15, self.d.pick(*[storage.cabinet] * 7, storage.dresser)
+        )
         group = self.strewn(cabinet, 1.3)
         width, depth, height = cabinet.size
         if height < 1.1 and width > 0.9 and self.d.chance(0.3):

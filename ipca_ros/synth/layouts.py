@@ -30,6 +30,8 @@ def _fill(plan: Plan, *choices: tuple[Callable[[], Group], float]) -> None:
 
 def _office(plan: Plan, a: Arranger) -> None:
     d = a.d
+    if d.chance(0.35):
+        _place(plan, a.workplaces, 0.85)
     for _ in range(d.count(1, 2 + int(plan.width * plan.depth / 10))):
         _place(plan, a.workplace, 0.8)
     if d.chance(0.35):
@@ -177,25 +179,25 @@ _KINDS: dict[str, tuple[Callable[[Plan, Arranger], None], float, Span, Span]] = 
     "office": (_office, 0.15, (3, 7), (2.7, 5)),
     "meeting": (_meeting, 0.11, (4, 7.5), (3.3, 5.5)),
     "living": (_living, 0.13, (3.8, 7), (3.2, 5)),
-    "lobby": (_lobby, 0.07, (4.5, 9), (2.5, 5.5)),
-    "bedroom": (_bedroom, 0.15, (3.3, 6), (2.8, 4.5)),
-    "kitchen": (_kitchen, 0.12, (2.8, 5.5), (2.2, 4.2)),
+    "lobby": (_lobby, 0.09, (4.5, 9), (2.5, 5.5)),
+    "bedroom": (_bedroom, 0.16, (3.3, 6), (2.8, 4.5)),
+    "kitchen": (_kitchen, 0.1, (2.8, 5.5), (2.2, 4.2)),
     "bathroom": (_bathroom, 0.12, (2.3, 3.6), (1.5, 2.5)),
     "washroom": (_washroom, 0.04, (3, 5.5), (2.2, 3.5)),
-    "utility": (_utility, 0.07, (3, 7), (1.9, 4)),
+    "utility": (_utility, 0.06, (3, 7), (1.9, 4)),
     "studio": (_studio, 0.04, (6, 8.5), (4.5, 6.5)),
 }
 KINDS = tuple(_KINDS)
 
 
 def _openings(plan: Plan, d: Dice, small: bool) -> None:
-    for _ in range(1 if small else d.pick(1, 1, 2, 2, 3, 4)):
+    for _ in range(1 if small else d.pick(1, 1, 1, 2, 2, 3)):
         width, height = d(0.7, 1.0) if small or d.chance(0.85) else d(1.3, 1.8), d(1.98, 2.15)
         plan.open_wall(openings.door(d, width, height), width, (0, height), 0.4)
-    width = d(0.5, 1) if small else d.pick(d(0.7, 1.4), d(1.2, 3.2))
-    z = d.pick(d(0.75, 1.1), d(0.75, 1.1), d(0.15, 0.8)), min(d(1.9, 2.6), plan.height - 0.15)
+    width = d(0.5, 1) if small else d.pick(d(0.7, 1.4), d(1.2, 2.5), d(0.5, 0.9) * plan.width)
+    z = d.pick(d(0.75, 1.1), d(0.75, 1.1), d(0.1, 0.8)), min(d(1.9, 2.6), plan.height - 0.15)
     group = openings.window(d, width, z)
-    if not small and d.chance(0.35):
+    if not small and d.chance(0.4):
         group += openings.curtains(d, width, z, plan.height)
     elif d.chance(0.2) and z[0] > 0.75:
         group.append(storage.radiator(d))
@@ -205,9 +207,11 @@ def _openings(plan: Plan, d: Dice, small: bool) -> None:
 
 def _finish(plan: Plan, a: Arranger) -> None:
     d, area = a.d, plan.width * plan.depth
-    for _ in range(d.pick(0, 1, 1, 2)):
+    for _ in range(d.pick(0, 1, 1, 2, 2)):
         plan.against_wall(a.row(storage.bin_(d), d.pick(1, 1, 1, 3)))
     if area > 8:
+        if d.chance(0.15):
+            plan.in_the_open([storage.partition(d)], askew=0)
         if d.chance(0.35):
             plan.against_wall(a.other_furniture())
         if d.chance(0.25):
@@ -221,12 +225,12 @@ def _finish(plan: Plan, a: Arranger) -> None:
                 d, about(d(0.7, 2.5)), (d(1.3, 1.55), d(1.9, 2.3)), materials.hard(d)
             )
             plan.against_wall([hung], snug=True)
-    for _ in range(d.rng.poisson(a.mess * area / 9)):
+    for _ in range(d.rng.poisson(a.mess * area / 7)):
         (plan.against_wall if d.chance(0.75) else plan.in_the_open)(
             [d.pick(a.large_thing, a.large_thing, a.small_thing)()]
         )
-    for _ in range(d.pick(0, 0, 0, 1, 2, 4)):
-        plan.against_wall([clutter.picture(d)], snug=True)
+    for _ in range(d.pick(0, 0, 0, 1, 2, 3)):
+        plan.against_wall(clutter.gallery(d), snug=True)
     for _ in range(d.count(0, 5)):
         plan.against_wall([d.pick(clutter.fitting, clutter.fitting, clutter.cloth)(d)], snug=True)
     for _ in range(d.count(0, 3)):

@@ -81,8 +81,9 @@ class Plan:
     def standing_room(self) -> np.ndarray:
         """[P, 2] places that are free from knee height to head height."""
         free = self._taken & _layers((0.45, 1.7)) == 0
-        roomy = binary_erosion(free, iterations=4)
-        return (np.argwhere(roomy if roomy.any() else self._taken != -1) + 0.5) * CELL - _BORDER
+        choices = binary_erosion(free, iterations=4), binary_erosion(free), self._taken != -1
+        places = next(each for each in choices if each.sum() * CELL**2 > 0.6)
+        return (np.argwhere(places) + 0.5) * CELL - _BORDER
 
     def claim(self, x: Span, y: Span, z: Span, pose: tuple[float, float, float]) -> bool:
         """Take a box, given in the frame of `pose`, if it is free."""
@@ -188,6 +189,11 @@ class Plan:
                 (material, [box(u, (-0.01, depth), v) for u, v in _around(wall, z)])
                 for material, depth, z in layers
             ]
+            # Panels, pilasters and patches of other paint, which are no doors or pictures.
+            for _ in range(d.pick(0, 0, 0, 1, 2) if wall.length > 2 and not wall.holes else 0):
+                width = d(0.1, 1.8)
+                along = about(width, d(width / 2, wall.length - width / 2))
+                coats.append((d.pick(own, m.paint(d)), [box(along, (0, d(0.003, 0.07)), (0, top))]))
             wall_x, wall_y, yaw = wall.pose(0)
             items.append(Item.of("wall", *coats).moved(wall_x, wall_y, yaw=yaw))
         return items

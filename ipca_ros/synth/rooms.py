@@ -1,6 +1,8 @@
 """One seeded room, from floor plan to labelled points."""
 
-from ipca_ros.cloud import Room
+import numpy as np
+
+from ipca_ros.cloud import Cloud, Room
 from ipca_ros.errors import InputError
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.layouts import KINDS, furnish
@@ -17,14 +19,31 @@ def generate_room(
     sensor: str | None = None,
     spacing: float = 0.025,
 ) -> Room:
-    """The same arguments give the same room. `kind` and `sensor` are drawn if not given."""
+    """The same arguments give the same room.
+
+    `kind` and `sensor` are drawn if not given. A room of no given kind may come with its neighbour.
+    """
     for name, value, known in (("kind", kind, KINDS), ("sensor", sensor, SENSORS)):
         if value is not None and value not in known:
             raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}")
-    d = Dice(seed)
-    plan = furnish(d, library or Library(), kind)
+    d, library = Dice(seed), library or Library()
+    plan = furnish(d, library, kind)
     sensor = sensor or str(d.rng.choice(list(_SENSOR_SHARES), p=list(_SENSOR_SHARES.values())))
-    return scan(d, plan, SENSORS[sensor], spacing)
+    room = scan(d, plan, SENSORS[sensor], spacing)
+    if kind or not d.chance(0.1):
+        return room
+    neighbour = scan(d, furnish(d, library), SENSORS[sensor], spacing)
+    return _side_by_side(room, neighbour, plan.width, thickness=d(0.1, 0.3))
+
+
+def _side_by_side(left: Room, right: Room, width: float, thickness: float) -> Room:
+    """Both rooms, with one wall between them that is seen from either side."""
+    xyz = np.vstack([left.cloud.xyz, right.cloud.xyz + np.array([width + thickness, 0, 0], "f4")])
+    kept = (xyz[:, 0] > width + thickness / 2) == (np.arange(len(xyz)) >= len(left.cloud))
+    assert left.cloud.rgb is not None and right.cloud.rgb is not None
+    rgb, label = np.vstack([left.cloud.rgb, right.cloud.rgb]), np.r_[left.label, right.label]
+    instance = np.r_[left.instance, right.instance + left.instance.max() * (right.instance > 0)]
+    return Room(Cloud(xyz[kept], rgb[kept]), label[kept], instance[kept], left.classes)
 
 
 def sample_room() -> Room:

@@ -68,7 +68,8 @@ def _colours(d: Dice, xyz: np.ndarray, normals: np.ndarray, materials: np.ndarra
     )
     light = normals @ np.array([d.spread(0.12), d.spread(0.12), d(0, 0.25)], np.float32)
     light -= d(0, 0.6) * np.exp(-(xyz[:, 2] - _MARGIN[2]) / 0.5) * (1 - np.abs(normals[:, 2]))
-    exposure = d(0.05, 0.22) * d.field(xyz, d(2, 5)) + d(0.02, 0.08) * d.field(xyz, d(0.4, 1.2))
+    exposure = d(0.05, 0.3) * d.field(xyz, d(2, 5)) + d(0.02, 0.08) * d.field(xyz, d(0.4, 1.2))
+    exposure += d(0, 0.1) * np.tanh(8 * d.field(xyz, 3))  # seams between the camera's frames
     gain = np.exp(light[:, None] + exposure + 0.025 * d.field(xyz, 2.5, 3) + d(-0.45, 0.1))
     return materials[:, :3] * np.exp(materials[:, 3:4] * pattern) * gain
 
@@ -102,7 +103,7 @@ def scan(d: Dice, plan: Plan, sensor: Sensor, spacing: float) -> Room:
     )
     rgb += d(0.4, 1) * (smooth[:, 3:] - rgb)
     if sensor.meshed:
-        xyz += d(0.4, 1) * (smooth[:, :3] - xyz) + d(0, 0.012) * normals
+        xyz += d(0.4, 1) * (smooth[:, :3] - xyz) + d(0, 0.018) * normals
     xyz += d(0.001, 0.006) * d.field(xyz, d(0.12, 0.3)) * normals
     xyz += d(0.002, 0.01) * d.field(xyz, d(0.5, 1.2), 3)
 

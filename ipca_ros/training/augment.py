@@ -35,6 +35,9 @@ def _warp(d: Dice, xyz: np.ndarray, plain: np.ndarray) -> np.ndarray:
     if d.chance(0.3):  # a badly closed loop doubles the surfaces of a region
         doubled = (d.field(xyz, 4)[:, 0] > d(0.3, 1.2)) & (d.rng.random(len(xyz)) < 0.4)
         xyz[doubled] += d.rng.normal(0, 0.03, 3).astype(np.float32)
+    if d.chance(0.1):  # lost tracking leaves a far end of the map at the wrong height
+        along = xyz @ np.array([d.spread(1), d.spread(1), 0], np.float32)
+        xyz[along > np.quantile(along, d(0.8, 0.95)), 2] += d(-0.2, 0.35)
     strays = d.rng.integers(len(xyz), size=d.pick(0, 0, len(xyz) // 500))
     xyz[strays] += d.rng.normal(0, 0.15, (len(strays), 3)).astype(np.float32)
     jitter = d.rng.standard_normal(xyz.shape, np.float32) * d.pick(0, d(0, 0.003), d(0, 0.007))

@@ -19,8 +19,9 @@ from ipca_ros.scene import Scene, prepare, voxelise
 from ipca_ros.synth.dice import Dice
 from ipca_ros.training.augment import augment
 from ipca_ros.training.recipe import Recipe
+from ipca_ros.training.team import Team
 
-_MEASURED_ROOMS = 300  # enough for the statistics of the classes
+_MEASURED_ROOMS = 200  # enough for the statistics of the classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,17 +80,22 @@ def make_batch(rooms: Sequence[Room], config: ModelConfig) -> Batch:
 
 
 class Batches(Dataset[Batch]):
-    """The batch of each step, which depends on the seed and the step alone."""
+    """A process's share of each step's batch, which depends on the seed and the step alone."""
 
-    def __init__(self, paths: Sequence[Path], config: ModelConfig, recipe: Recipe) -> None:
-        self.paths, self.config, self.recipe = paths, config, recipe
+    def __init__(
+        self, paths: Sequence[Path], config: ModelConfig, recipe: Recipe, team: Team
+    ) -> None:
+        if recipe.batch % team.size:
+            raise InputError(f"a batch of {recipe.batch} cannot be shared by {team.size} processes")
+        self.paths, self.config, self.recipe, self.team = paths, config, recipe, team
 
     def __len__(self) -> int:
         return self.recipe.steps
 
     def __getitem__(self, step: int) -> Batch:
         recipe, rooms = self.recipe, []
-        for number in range(step * recipe.batch, (step + 1) * recipe.batch):
+        numbers = range(step * recipe.batch, (step + 1) * recipe.batch)
+        for number in numbers[self.team.rank :: self.team.size]:
             epoch, place = divmod(number, len(self.paths))
             order = np.random.default_rng([recipe.seed, epoch]).permutation(len(self.paths))
             room = load(self.paths[order[place]], self.config)

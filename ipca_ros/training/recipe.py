@@ -19,7 +19,7 @@ class Recipe(Checked):
     learning_rate: float = setting(0.004, "The peak of the one cycle.", 1e-7, 1)
     weight_decay: float = setting(0.05, "Higher keeps the weights smaller.", 0, 1)
     class_balance: float = setting(
-        0.3, "A class weighs its share to the minus this power. Higher favours rare classes.", 0, 1
+        0.25, "A class weighs its share to the minus this power. Higher favours rare classes.", 0, 1
     )
     scoring_from: float = setting(
         0.7, "Share of the steps after which the criterion nets join in; 1 is never.", 0, 1

@@ -14,6 +14,7 @@ from ipca_ros.training.data import Batches, class_statistics
 from ipca_ros.training.losses import branch_losses, criterion_losses
 from ipca_ros.training.muon import Muon
 from ipca_ros.training.recipe import Recipe
+from ipca_ros.training.team import Team
 
 
 def _optimisers(model: IPCA, recipe: Recipe) -> list[torch.optim.Optimizer]:
@@ -33,7 +34,7 @@ def _optimisers(model: IPCA, recipe: Recipe) -> list[torch.optim.Optimizer]:
 
 
 def train(
-    model: IPCA, paths: Sequence[Path], recipe: Recipe, workers: int = 1
+    model: IPCA, paths: Sequence[Path], recipe: Recipe, team: Team, workers: int
 ) -> Iterator[dict[str, float]]:
     """Train in place, yielding each step's losses. `workers` processes prepare the batches."""
     voxels, radius, size = (each.to(model.device) for each in class_statistics(paths, model.config))
@@ -47,7 +48,7 @@ def train(
     optimisers = _optimisers(model, recipe)
     schedules = [torch.optim.lr_scheduler.LambdaLR(each, one_cycle) for each in optimisers]
     batches = DataLoader(
-        Batches(paths, model.config, recipe),
+        Batches(paths, model.config, recipe, team),
         batch_size=None,
         num_workers=workers,
         # A forked worker cannot use OpenMP once its parent has.
@@ -63,6 +64,7 @@ def train(
             losses |= criterion_losses(model, prediction, batch, recipe.scn_on_proposals)
         model.zero_grad()
         torch.stack(list(losses.values())).sum().backward()  # Eq. 9
+        team.average_gradients(model.parameters())
         if not torch.nn.utils.clip_grad_norm_(model.parameters(), 5).isfinite():
             raise InputError(f"training diverged at step {step + 1}: lower the learning_rate")
         for optimiser, schedule in zip(optimisers, schedules, strict=True):

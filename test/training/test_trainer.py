@@ -10,6 +10,7 @@ from ipca_ros.synth.rooms import generate_room
 from ipca_ros.training.data import Batches
 from ipca_ros.training.muon import orthogonalised
 from ipca_ros.training.recipe import Recipe
+from ipca_ros.training.team import Team
 from ipca_ros.training.trainer import train
 
 
@@ -24,7 +25,7 @@ def paths(tmp_path_factory):
 def test_training_lowers_the_losses_and_measures_the_classes(paths, optimiser):
     model = IPCA(TINY)
     recipe = Recipe(steps=80, batch=1, optimiser=optimiser, learning_rate=0.01, scoring_from=0)
-    history = list(train(model, paths, recipe, workers=0))
+    history = list(train(model, paths, recipe, Team(), workers=0))
     for name in ("seg", "reg", "dir", "obj_sem"):
         assert (
             fmean(step[name] for step in history[-10:])
@@ -36,7 +37,7 @@ def test_training_lowers_the_losses_and_measures_the_classes(paths, optimiser):
 
 def test_a_batch_depends_on_the_seed_and_the_step_alone(paths):
     def inputs(seed, step):
-        return Batches(paths, TINY, Recipe(batch=2, seed=seed))[step].scene.inputs
+        return Batches(paths, TINY, Recipe(batch=2, seed=seed), Team())[step].scene.inputs
 
     assert torch.equal(inputs(1, 5), inputs(1, 5))
     assert not torch.equal(inputs(1, 5), inputs(1, 6)) and not torch.equal(

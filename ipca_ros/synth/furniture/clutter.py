@@ -9,6 +9,7 @@ from ipca_ros.synth.shapes import (
     Shape,
     about,
     box,
+    divide,
     drum,
     frame,
     inset,
@@ -20,7 +21,7 @@ from ipca_ros.synth.shapes import (
 )  # fmt: skip
 
 
-def _crumpled(d: Dice, shape: Shape, size: float) -> Shape:
+def crumpled(d: Dice, shape: Shape, size: float) -> Shape:
     return shape + d.field(shape.reshape(-1, 3), 1.2 * size, 3).reshape(shape.shape) * size * 0.07
 
 
@@ -41,11 +42,52 @@ def oddment(d: Dice, size: float) -> Item:
             for low, high in zip(steps[:-1], steps[1:], strict=True)
         ]
     elif style == "bag":
-        shapes = [_crumpled(d, pad(x, y, (0, height), d(0.4, 1)), size)]
+        shapes = [crumpled(d, pad(x, y, (0, height), d(0.4, 1)), size)]
     else:
         profile = [(d(0.2, 1), z) for z in np.linspace(0, size * d(0.6, 1.5), 4)]
         shapes = [lathe(about(size / 2), about(size / 2), [*profile, (0, profile[-1][1])])]
     return Item.of("clutter", *((m.anything(d), [shape]) for shape in shapes))
+
+
+def stack(d: Dice) -> Item:
+    """Boxes, bags and clothes heaped on each other."""
+    heap = oddment(d, d(0.4, 0.75))
+    for _ in range(d.count(1, 4)):
+        lift = d.pick(0, min(0.9 * heap.size[2], 1))
+        shift = 0.08 if lift else 0.3
+        heap = heap.joined(
+            oddment(d, d(0.3, 0.6)).moved(d.spread(shift), d.spread(0.08), lift, d.spread(0.4))
+        )
+    return heap
+
+
+def hanging_clothes(d: Dice) -> Item:
+    width, top = d(0.5, 1.5), d(1.4, 1.8)
+    coats = [
+        (
+            m.fabric(d),
+            [crumpled(d, pad(span, (0.03, d(0.42, 0.58)), (top - d(0.6, 1.2), top), 0.5), 0.25)],
+        )
+        for span in divide(about(width), 0.12)
+    ]
+    return Item.of(
+        "clutter", *coats, (m.hard(d), [box(about(width), (0, 0.4), about(0.03, top + 0.1))])
+    )
+
+
+def appliance(d: Dice) -> Item:
+    """A microwave or a printer."""
+    x, y, height = about(d(0.4, 0.6)), about(d(0.3, 0.45)), d(0.2, 0.42)
+    face = box(inset(x, 0.06), inset(y, -0.005), inset((0, height), 0.05))
+    body = pad(x, y, (0, height), d(0.05, 0.25))
+    return Item.of("clutter", (d.pick(m.white, m.grey, m.dark)(d), [body]), (m.dark(d), [face]))
+
+
+def gallery(d: Dice) -> list[Item]:
+    """One picture, or a few side by side."""
+    first = picture(d)
+    pitch = first.size[0] + d(0.06, 0.3)
+    return [first.moved(i * pitch) for i in range(d.pick(1, 1, 1, 2, 3))]
 
 
 def cushion(d: Dice) -> Item:
@@ -104,7 +146,7 @@ def cloth(d: Dice) -> Item:
     """A towel or a coat on a hook."""
     width, top = d(0.25, 0.6), d(1.0, 1.8)
     shape = pad(about(width), (0, d(0.06, 0.28)), (top - d(0.4, 0.95), top), d(0.3, 0.8))
-    return Item.of("clutter", (m.fabric(d), [_crumpled(d, shape, 0.3)]))
+    return Item.of("clutter", (m.fabric(d), [crumpled(d, shape, 0.3)]))
 
 
 def fitting(d: Dice) -> Item:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ipca_ros.synth import materials as m
 from ipca_ros.synth.dice import Dice
+from ipca_ros.synth.furniture.clutter import crumpled
 from ipca_ros.synth.item import Coat, Group, Item
 from ipca_ros.synth.shapes import (
     Shape,
@@ -23,8 +24,8 @@ def drape(d: Dice, x: Span, y: float, z: Span) -> Shape:
     """Hanging cloth with uneven folds."""
     u = np.linspace(*x, max(6, int((x[1] - x[0]) / 0.025)))
     v = np.linspace(0, 1, 5)[:, None]
-    phase = np.cumsum(d.rng.uniform(0.4, 1.6, len(u))) * 0.025 * 2 * np.pi / d(0.12, 0.35)
-    folds = np.sin(phase + v * d(-1.5, 1.5)) * d(0.015, 0.055) * (1 - d(0, 0.6) * v)
+    phase = np.cumsum(d.rng.uniform(0.4, 1.6, len(u))) * 0.025 * 2 * np.pi / d(0.12, 0.45)
+    folds = np.sin(phase + v * d(-1.5, 1.5)) * d(0.012, 0.07) * (1 - d(0, 0.6) * v)
     sway = 0.02 * np.sin(u * d(1, 5) + d(0, 6)) * (1 - v)
     return sheet(u, y + folds + sway, z[0] + v * (z[1] - z[0]))
 
@@ -58,7 +59,7 @@ def door(d: Dice, width: float, height: float) -> Group:
         inset(x, -trim), (-thick, d(0.008, 0.03)), (0, height + trim), trim + 0.01, False
     )
     surround = Item.of("door", (d.pick(finish, finish, m.white(d), m.hard(d)), casing))
-    state = d.pick("shut", "shut", "shut", "shut", "open", "open", "bare")
+    state = d.pick(*["shut"] * 5, "open", "open", "bare")
     if state == "shut":
         swing, recess = d.pick(0, 0, 0, d(-0.25, 0.25)), d.pick(0, 0.02, d(0, thick - 0.04))
     else:
@@ -79,15 +80,15 @@ def door(d: Dice, width: float, height: float) -> Group:
 
 
 def window(d: Dice, width: float, z: Span) -> Group:
-    x, recess, bar = about(width), d(0.04, 0.3), d(0.03, 0.09)
+    x, recess, bar = about(width), d.pick(d(0.03, 0.2), d(0.1, 0.5)), d(0.03, 0.1)
     y, finish = (-recess - 0.05, -recess), d.pick(m.white, m.white, m.hard, m.grey)(d)
     bars = frame(inset(x, -0.03), (y[0], d.pick(-0.002, 0.02)), inset(z, -0.03), 0.035)
     if d.chance(0.4):
         bars += frame(inset(x, -0.09), (0, 0.02), inset(z, -0.09), 0.09)
     if d.chance(0.6):
         bars.append(box(inset(x, -0.05), (-recess, d(0.02, 0.1)), (z[0] - 0.035, z[0] + 0.008)))
-    rows = divide(z, d.pick(3, 3, d(0.5, 0.9)))
-    for column in divide(x, d(0.5, 1.3)):
+    rows = divide(z, d.pick(3, 3, 3, d(0.6, 1.1)))
+    for column in divide(x, d(0.55, 1.7)):
         for row in rows:
             bars += frame(column, y, row, bar)
     coats: list[Coat] = [(finish, bars), (m.glass(d), [box(x, about(0.01, y[0] + 0.02), z)])]
@@ -98,20 +99,22 @@ def window(d: Dice, width: float, z: Span) -> Group:
         coats.append(
             (d.pick(m.white, m.white, m.grey, m.wood)(d)._replace(loss=d(0, 0.3)), [slats])
         )
-    for _ in range(d.pick(0, 0, 1, 4)):  # false returns from the glass and beyond
+    for _ in range(d.pick(0, 0, 2, int(5 * width))):  # false returns from the glass and beyond
         spans = (
             about(d(0.1, 0.6), d(*x)),
-            about(d(0.05, 0.3), y[0] - d(0.15, 0.6)),
+            about(d(0.05, 0.5), y[0] - d(0.1, 0.7)),
             about(d(0.1, 0.6), d(*z)),
         )
-        coats.append((m.anything(d)._replace(loss=d(0.3, 0.7)), [pad(*spans, 0.8)]))
+        coats.append(
+            (m.anything(d)._replace(loss=d(0.3, 0.7)), [crumpled(d, pad(*spans, 0.8), 0.5)])
+        )
     return [Item.of("window", *coats)]
 
 
 def curtains(d: Dice, width: float, z: Span, ceiling: float) -> Group:
     x, y, finish = (
         about(width + d(0.2, 0.7)),
-        d(0.09, 0.17),
+        d(0.09, 0.22),
         d.pick(m.fabric, m.white, m.printed)(d),
     )
     height = (d.pick(0.04, 0.04, max(0.04, z[0] - d(0.05, 0.4))), min(z[1] + d(0.1, 0.4), ceiling))

@@ -78,7 +78,7 @@ def chair(d: Dice, swivel: bool) -> Item:
 
 def _upholstered(d: Dice, label: str, width: float, corner: bool = False) -> Item:
     depth = d(0.75, 1.0) if label == "sofa" else d(0.62, 0.92)
-    seat, top, feet = d(0.38, 0.5), d(0.68, 1.0), d.pick(0.03, d(0.03, 0.25))
+    seat, top, feet = d(0.38, 0.5), d(0.66, 1.05), d.pick(0.03, d(0.03, 0.25))
     thick, slope, plump = d(0.1, 0.26), d(0, 0.25), d(0.1, 0.45)
     arm = 0 if d.chance(0.15) else d(0.06, 0.27 if label == "sofa" else 0.19)
     arm_top = d.pick(min(top, seat + d(0.1, 0.25)), min(top, seat + d(0.15, 0.35)))
@@ -92,7 +92,7 @@ def _upholstered(d: Dice, label: str, width: float, corner: bool = False) -> Ite
         if cushions:
             cushion = pad(span, (thick, thick + 0.18), (seat - 0.03, top + rise), plump + 0.15)
             soft.append(lean(cushion, slope, seat))
-    open_arms = d.chance(0.2)
+    open_arms = d.chance(0.15 if label == "sofa" else 0.35)
     for side in [(x[0], x[0] + arm), (x[1] - arm, x[1])][: 0 if not arm else 2 - corner]:
         if open_arms:
             rail = about(0.06, sum(side) / 2)
@@ -110,7 +110,7 @@ def _upholstered(d: Dice, label: str, width: float, corner: bool = False) -> Ite
 
 def armchair(d: Dice) -> Item:
     if d.chance(0.8):
-        return _upholstered(d, "chair", d(0.62, 1.0))
+        return _upholstered(d, "chair", d(0.6, 1.05))
     radius, seat, top, feet = d(0.31, 0.42), d(0.4, 0.47), d(0.68, 0.85), d(0.02, 0.25)
     turn = np.linspace(-0.5, np.pi + 0.5, 13)
     ring = radius - np.array([0, 0, 1, 1])[:, None] * d(0.05, 0.12)

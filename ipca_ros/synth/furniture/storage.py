@@ -61,6 +61,26 @@ def cabinet(d: Dice) -> Item:
     return Item.of("cabinet", *coats, (d.pick(finish, finish, m.hard(d)), [top]))
 
 
+def dresser(d: Dice) -> Item:
+    """Low and high cupboards in one piece, with a niche or open shelves between them."""
+    x, depth, finish = about(d(0.9, 3)), d(0.42, 0.62), m.hard(d)
+    low, high, top = d(0.6, 0.95), d(1.3, 1.7), d(1.9, 2.3)
+    upper = d.pick(depth, d(0.3, 0.4))
+    boards = [box(about(0.03, side), (0, upper), (low, high)) for side in inset(x, 0.015)]
+    boards += [box(x, (0, 0.02), (low, high)), box(x, (0, upper), about(0.025, d(low, high)))]
+    below, above = (
+        carcass(d, x, depth, (0, low), finish, 1),
+        carcass(d, x, upper, (high, top), finish, 1),
+    )
+    return Item.of("cabinet", *below, *above, (finish, boards))
+
+
+def partition(d: Dice) -> Item:
+    """A screen between desks, or a half wall."""
+    slab = box(about(d(0.8, 2.6)), (0, d(0.05, 0.15)), (0, d.pick(d(1.0, 1.7), d(1.0, 1.7), 2.3)))
+    return Item.of("wall", (d.pick(m.paint, m.fabric)(d), [slab]))
+
+
 def wall_cabinet(d: Dice, x: Span, z: Span, finish: m.Material) -> Item:
     return Item.of("cabinet", *carcass(d, x, d(0.3, 0.4), z, finish, 1))
 
@@ -107,7 +127,7 @@ def bin_(d: Dice) -> Item:
 
 
 def radiator(d: Dice) -> Item:
-    x, depth, z = about(d(0.6, 2.6)), d(0.1, 0.28), (d(0.03, 0.15), d(0.4, 0.85))
+    x, depth, z = about(d.pick(d(0.6, 1.6), d(1, 4))), d(0.1, 0.32), (d(0.03, 0.15), d(0.3, 0.85))
     if d.chance(0.4):
         body = [pad(inset(rib, 0.008), (0.03, depth), z) for rib in divide(x, 0.09)]
     else:

@@ -17,7 +17,7 @@ def _trestles(d: Dice, x: Span, y: Span, top: float) -> list[Shape]:
 
 
 def table(d: Dice, width: float, depth: float, height: float, roundness: float = 0) -> Item:
-    x, y, under = about(width), (0, depth), height - d(0.02, 0.06)
+    x, y, under = about(width), (0, depth), height - d(0.02, 0.12 if height < 0.66 else 0.06)
     finish = m.hard(d)
     top = [drum(x, y, (under, height), roundness) if roundness else box(x, y, (under, height))]
     margin = d(0.03, 0.1) + 0.14 * roundness * depth
@@ -38,7 +38,7 @@ def table(d: Dice, width: float, depth: float, height: float, roundness: float =
             top.append(box(inner_x, inner_y, (under - d(0.04, 0.12), under)))
     if height < 0.66 and d.chance(0.4):
         top.append(box(inner_x, inner_y, about(0.03, d(0.1, 0.2))))
-    if height < 0.66 and d.chance(0.12):
+    if height < 0.66 and d.chance(0.22):
         top.append(drum(inset(x, 0.02), inset(y, 0.02), (0.03, under), max(roundness, 0.05)))
     return Item.of("table", (finish, top), (d.pick(finish, finish, m.metal(d), m.dark(d)), stand))
 
@@ -52,8 +52,8 @@ def dining_table(d: Dice) -> Item:
 
 
 def coffee_table(d: Dice) -> Item:
-    depth = d(0.45, 0.85)
-    return table(d, d.pick(depth, d(0.85, 1.35)), depth, d(0.33, 0.52), d.pick(0, 0, 0, 0.3, 1))
+    depth = d(0.45, 1.0)
+    return table(d, d.pick(depth, d(0.85, 1.45)), depth, d(0.33, 0.52), d.pick(0, 0, 0, 0.3, 1))
 
 
 def side_table(d: Dice) -> Item:
