@@ -13,6 +13,7 @@ class Cloud:
 
     xyz: np.ndarray  # [N, 3] float32, or float64 if it was given so
     rgb: np.ndarray | None = None  # [N, 3] uint8; may be given as 0-255 values or as 0-1 floats
+    faces: np.ndarray | None = None  # [F, 3] rows of xyz, if the points are a mesh's vertices
 
     def __post_init__(self) -> None:
         xyz = _three_columns("xyz", self.xyz)
@@ -23,6 +24,11 @@ class Cloud:
             if len(rgb) != len(xyz):
                 raise InputError(f"rgb has {len(rgb)} rows but xyz has {len(xyz)}")
             object.__setattr__(self, "rgb", np.ascontiguousarray(_colour_bytes(rgb)))
+        if self.faces is not None:
+            faces = _three_columns("faces", self.faces).astype(np.int64)
+            if faces.size and not 0 <= faces.min() <= faces.max() < len(xyz):
+                raise InputError(f"a face names a vertex that is not among the {len(xyz)}")
+            object.__setattr__(self, "faces", faces)
 
     def __len__(self) -> int:
         return len(self.xyz)

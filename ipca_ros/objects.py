@@ -29,9 +29,13 @@ def upright_box(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 def describe(
-    xyz: np.ndarray, instance: np.ndarray, scores: np.ndarray, classes: tuple[str, ...]
+    xyz: np.ndarray, instance: np.ndarray, scores: np.ndarray, classes: tuple[str, ...], given: int
 ) -> tuple[Instance, ...]:
-    """Objects 1 to L, from [N, 3] points, their [N] ids, and the objects' [L, classes] scores."""
+    """Objects 1 to L, from [N, 3] points, their [N] ids, and the objects' [L, classes] scores.
+
+    Only the first `given` points are counted; any others were sampled from a mesh's faces.
+    """
+    counts = np.bincount(instance[:given], minlength=len(scores) + 1)
     rows = np.flatnonzero(instance)
     rows = rows[np.argsort(instance[rows], kind="stable")]
     ends = np.bincount(instance[rows], minlength=len(scores) + 1).cumsum()
@@ -50,7 +54,7 @@ def describe(
                 center=tuple(centre.tolist()),
                 size=tuple(size.tolist()),
                 orientation=(0.0, 0.0, float(np.sin(yaw / 2)), float(np.cos(yaw / 2))),
-                points=len(points),
+                points=int(counts[number + 1]),
             )
         )
     return tuple(objects)

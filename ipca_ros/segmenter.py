@@ -12,6 +12,7 @@ from ipca_ros.classes import NO_LABEL
 from ipca_ros.cloud import Cloud, Segmentation
 from ipca_ros.config import Settings
 from ipca_ros.cuda_ops.device import Stopwatch, choose_device
+from ipca_ros.mesh import fill_faces
 from ipca_ros.model.file import SHIPPED, load_model
 from ipca_ros.objects import MIN_HYPOTHESIS, describe
 from ipca_ros.pipeline import predict, proposal_scores
@@ -43,14 +44,18 @@ class Segmenter:
         if self.settings.threads:
             torch.set_num_threads(self.settings.threads)
         watch, classes = Stopwatch(self.model.device), self.model.config.classes
-        instance, label = np.zeros(len(cloud), np.uint32), np.full(len(cloud), NO_LABEL, np.uint16)
+        filled, given = fill_faces(cloud, self.model.config.voxel), len(cloud)
+        instance, label = (
+            np.zeros(len(filled), np.uint32),
+            np.full(len(filled), NO_LABEL, np.uint16),
+        )
         scores = np.zeros((0, len(classes)), np.float32)
-        rows, notes = usable_points(cloud.xyz)
-        if found := self._label(
-            cloud.xyz[rows], None if cloud.rgb is None else cloud.rgb[rows], notes, watch
-        ):
+        rows, notes = usable_points(filled.xyz)
+        rgb = None if filled.rgb is None else filled.rgb[rows]
+        if found := self._label(filled.xyz[rows], rgb, notes, watch):
             instance[rows], label[rows], scores = (each.cpu().numpy() for each in found)
-        objects = describe(cloud.xyz, instance, scores, classes)
+        objects = describe(filled.xyz, instance, scores, classes, given)
+        instance, label = instance[:given], label[:given]
         score = np.array([0, *(each.score for each in objects)], np.float32)[instance]
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
         return Segmentation(cloud, instance, label, score, classes, objects, tuple(notes), seconds)

@@ -1,8 +1,10 @@
 import json
 
 import numpy as np
+import torch
 
 from ipca_ros.config import ModelConfig
+from ipca_ros.training.team import Team
 
 TINY_NETWORK = {"widths": [16, 16], "blocks": [0, 1], "context_width": 16, "criterion_widths": [16]}
 TINY = ModelConfig().updated({"network": TINY_NETWORK})
@@ -27,3 +29,14 @@ def office_chairs_found(scans, xyz, instance, chair_ids):
     found = np.array([xyz[instance == number].mean(0) for number in chair_ids]).reshape(-1, 3)
     distances = np.linalg.norm(found[:, None] - wanted, axis=2)
     return len(set(distances.argmin(1)[distances.min(1) < 0.3]))
+
+
+def team_member(rank, folder):
+    """Here, so that a spawned process can import it."""
+    torch.distributed.init_process_group(
+        "gloo", f"file://{folder}/meeting", rank=rank, world_size=2
+    )
+    shared, lopsided = torch.ones(2, 3, requires_grad=True), torch.ones(1, requires_grad=True)
+    ((rank + 1) * shared.sum() + (8 * lopsided.sum() if rank else 0)).backward()
+    Team(rank, 2).average_gradients([shared, lopsided])
+    torch.save([shared.grad, lopsided.grad], folder / f"{rank}.pt")

@@ -12,7 +12,7 @@ def test_a_box_is_turned_to_fit_an_l_shape_far_from_the_origin(degrees):
     turn = Rotation.from_euler("z", degrees, degrees=True)
     xyz = turn.apply(shape) + np.array([500_000, 4_000_000, 3])
     (found,) = describe(
-        xyz, np.ones(len(xyz), np.uint32), np.array([[0.2, 0, 0.7]]), ("a", "b", "c")
+        xyz, np.ones(len(xyz), np.uint32), np.array([[0.2, 0, 0.7]]), ("a", "b", "c"), len(xyz)
     )
     np.testing.assert_allclose(found.size, (2, 0.8, 0.5), atol=0.01)
     np.testing.assert_allclose(found.center, (500_000, 4_000_000, 3.25), atol=0.01, rtol=0)

@@ -1,5 +1,6 @@
 """`ipca synth` and `ipca pack`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,9 @@ def synth(
         Path | None,
         typer.Option(help="A file from `ipca pack`. Without it, all furniture is parametric."),
     ] = None,
+    models: Annotated[
+        Path | None, typer.Option(help="Has a folder of meshes for each class of your own.")
+    ] = None,
     kind: Annotated[
         str | None, typer.Option(help="office, living, kitchen...; mixed if not given.")
     ] = None,
@@ -31,9 +35,12 @@ def synth(
 ) -> None:
     """Make labelled rooms, as a simulated sensor sees them."""
     from ipca_ros.synth.library import Library
+    from ipca_ros.synth.own_models import read_models
     from ipca_ros.synth.rooms import generate_room
 
-    library = Library.load(furniture) if furniture else None
+    library = Library.load(furniture) if furniture else Library()
+    if models:
+        library = replace(library, own=read_models(models))
     for number in common.progress(range(seed, seed + rooms), rooms, "Scanning"):
         write_room(
             out / f"room_{number:06d}.ply", generate_room(number, library, kind, sensor, spacing)

@@ -12,7 +12,7 @@ from ipca_ros.config import PRESETS, Settings
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.io.rooms import files_of, find_rooms, read_room
 from ipca_ros.schema import read_yaml
-from ipca_ros.training.recipe import Recipe
+from ipca_ros.training.recipe import FINE_TUNING, Recipe
 
 _REPORT_EVERY = 100  # steps
 
@@ -33,14 +33,14 @@ def train(
     threads: common.Threads = None,
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare the batches.")] = 1,
 ) -> None:
-    """Train a model. A new one takes its classes from the first room."""
+    """Train a model. It takes its classes from the first room, beside any that it has."""
     if preset and (init or preset not in PRESETS):
         raise InputError(f"--preset must be one of {', '.join(PRESETS)}, and cannot go with --init")
     settings = Settings().updated(common.given(device=device, threads=threads))
     document = read_yaml(recipe) if recipe else {}
     with blaming(recipe):
         changes = document.pop("model", {}) if isinstance(document, dict) else {}
-        plan = Recipe().updated(document)
+        plan = (FINE_TUNING if init else Recipe()).updated(document)
         if changes and init:
             raise InputError("`model` describes a new model, and cannot go with --init")
     plan = plan.updated(common.given(steps=steps, seed=seed))
@@ -58,10 +58,11 @@ def train(
     common.protect([*files_of(paths), recipe, start], [out])
     torch.manual_seed(plan.seed)
     torch.set_num_threads(settings.threads or torch.get_num_threads())
+    classes = read_room(paths[0]).classes
     if start:
-        model = load_model(start)
+        model = load_model(start).with_classes(classes)
     else:
-        config = PRESETS[preset or "default"].updated({"classes": read_room(paths[0]).classes})
+        config = PRESETS[preset or "default"].updated({"classes": classes})
         with blaming(recipe):
             model = IPCA(config.updated(changes))
     model.to(choose_device(settings.device))

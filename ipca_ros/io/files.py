@@ -23,9 +23,10 @@ def read_cloud(path: str | Path) -> Cloud:
         data = path.read_bytes()
         if not data:
             raise InputError("the file is empty")
-        return fields.to_cloud(
-            ply.decode(data)[0] if path.suffix.lower() == ".ply" else pcd.decode(data)
-        )
+        if path.suffix.lower() == ".pcd":
+            return fields.to_cloud(pcd.decode(data))
+        file = ply.decode(data)
+        return dataclasses.replace(fields.to_cloud(file.vertices), faces=file.faces)
 
 
 def write_labelled_cloud(path: str | Path, result: Segmentation) -> None:

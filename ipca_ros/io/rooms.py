@@ -45,13 +45,14 @@ def read_room(path: Path) -> Room:
 
 
 def _read_labelled_ply(path: Path) -> Room:
-    table, comments = ply.decode(path.read_bytes())
+    file = ply.decode(path.read_bytes())
+    table = file.vertices
     # CloudCompare saves every extra field as a float named scalar_<field>.
     found = {name.removeprefix("scalar_"): each for name, each in fields.columns(table).items()}
     if missing := [name for name in ("label", "instance") if name not in found]:
         raise InputError(f"not a labelled room: it has no field {' or '.join(missing)}")
     classes: tuple[str, ...] = CLASSES
-    for comment in comments:
+    for comment in file.comments:
         if comment.startswith(_CLASSES_COMMENT):
             try:
                 classes = tuple(map(str, json.loads(comment.removeprefix(_CLASSES_COMMENT))))

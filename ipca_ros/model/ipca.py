@@ -1,5 +1,8 @@
 """All that a model learns. `pipeline.py` connects the pieces."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
@@ -28,6 +31,15 @@ class IPCA(nn.Module):
         self.iou_net = CriterionNet(network, 1)
         self.register_buffer("class_radius", torch.full((classes,), 0.5))
         self.register_buffer("class_voxels", torch.zeros(classes))
+
+    def with_classes(self, names: Sequence[str]) -> "IPCA":
+        """A copy that also has those of these classes that this model lacks, still to be learnt."""
+        known = self.config.classes
+        classes = (*known, *(name for name in names if name not in known))
+        grown = IPCA(replace(self.config, classes=classes))
+        for new, old in zip(grown.state_dict().values(), self.state_dict().values(), strict=True):
+            new[tuple(map(slice, old.shape))] = old
+        return grown
 
     @property
     def device(self) -> torch.device:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ipca_ros.synth import materials
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.furniture import beds, clutter, seating, storage, tables
 from ipca_ros.synth.item import Group, Item, shifted
@@ -39,6 +40,14 @@ class Arranger:
         if self.d.chance(0.3):
             return self.d.pick(*[clutter.stack] * 4, clutter.hanging_clothes)(self.d)
         return self.either("large", "clutter", 0.4, lambda d: clutter.oddment(d, d(0.3, 0.7)))
+
+    def own_thing(self) -> Group:
+        """One of the user's models. Its front is unknown, so any side may face the room."""
+        d = self.d
+        label = d.pick(*self.library.own)
+        shape = d.pick(*self.library.own[label]) * (d(0.92, 1.08), d(0.92, 1.08), d(0.95, 1.05))
+        item = Item.of(label, (materials.anything(d), [shape])).moved(yaw=d.count(0, 3) * np.pi / 2)
+        return self.strewn(item.moved(y=-item.bounds[0, 1]), 0.3)
 
     def strewn(self, item: Item, share: float = 1) -> Group:
         """The item, and things left on its level surfaces."""

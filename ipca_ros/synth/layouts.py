@@ -245,6 +245,8 @@ def furnish(d: Dice, library: Library, kind: str | None = None) -> Plan:
         Plan(d, d(*width), d(*depth)),
         Arranger(d, library, mess=d.pick(d(0, 3), d(2, 8))),
     )
+    for _ in range(d.count(0, 2 + len(library.own) // 2) if library.own else 0):
+        _place(plan, arranger.own_thing, 0.5)
     small = kind in ("bathroom", "washroom")
     if small or kind == "kitchen":  # fittings choose their walls first
         recipe(plan, arranger)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ipca_ros.classes import CLASSES
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.io.atomic import write_atomically
 from ipca_ros.synth import materials
@@ -57,7 +58,7 @@ def _kind(name: str, category: str, size: np.ndarray) -> str:
     return "small" if size.max() < 0.6 else "large"
 
 
-def _simplify(vertices: np.ndarray, faces: np.ndarray, cell: float) -> np.ndarray:
+def simplify(vertices: np.ndarray, faces: np.ndarray, cell: float) -> np.ndarray:
     """[F, 3, 3] triangles left when the vertices of each cell are merged."""
     _, cluster = np.unique(np.floor(vertices / cell) @ [1, 2**12, 2**24], return_inverse=True)
     means = np.stack([np.bincount(cluster, axis) / np.bincount(cluster) for axis in vertices.T], 1)
@@ -87,7 +88,7 @@ def _models(path: Path) -> Iterator[tuple[dict[str, str], list[np.ndarray]]]:
             low, high = np.quantile(np.vstack(clouds), [0, 1], axis=0)
             cell = float(np.clip(size.max() / 40, 0.02, 0.04))
             shapes = [
-                _simplify(((cloud - low) / (high - low) - (0.5, 0, 0)) * size, mesh.faces, cell)
+                simplify(((cloud - low) / (high - low) - (0.5, 0, 0)) * size, mesh.faces, cell)
                 for cloud, mesh in zip(clouds, meshes, strict=True)
             ]
             credit = {"kind": kind, "name": entry["name"], "creator": entry["creator"]}
@@ -121,6 +122,11 @@ class Library:
     """Models by kind, each a list of shapes, one for each material. It may be empty."""
 
     models: dict[str, list[list[np.ndarray]]] = field(default_factory=dict)
+    own: dict[str, list[np.ndarray]] = field(default_factory=dict)  # the user's shapes, by class
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return (*CLASSES, *(name for name in self.own if name not in CLASSES))
 
     @classmethod
     def load(cls, pack: Path) -> "Library":

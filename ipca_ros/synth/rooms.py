@@ -29,10 +29,10 @@ def generate_room(
     d, library = Dice(seed), library or Library()
     plan = furnish(d, library, kind)
     sensor = sensor or str(d.rng.choice(list(_SENSOR_SHARES), p=list(_SENSOR_SHARES.values())))
-    room = scan(d, plan, SENSORS[sensor], spacing)
+    room = scan(d, plan, SENSORS[sensor], spacing, library.classes)
     if kind or not d.chance(0.1):
         return room
-    neighbour = scan(d, furnish(d, library), SENSORS[sensor], spacing)
+    neighbour = scan(d, furnish(d, library), SENSORS[sensor], spacing, library.classes)
     return _side_by_side(room, neighbour, plan.width, thickness=d(0.1, 0.3))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.special import ndtr
 
-from ipca_ros.classes import CLASSES, STUFF
+from ipca_ros.classes import STUFF
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.plan import Plan
@@ -74,7 +74,7 @@ def _colours(d: Dice, xyz: np.ndarray, normals: np.ndarray, materials: np.ndarra
     return materials[:, :3] * np.exp(materials[:, 3:4] * pattern) * gain
 
 
-def scan(d: Dice, plan: Plan, sensor: Sensor, spacing: float) -> Room:
+def scan(d: Dice, plan: Plan, sensor: Sensor, spacing: float, classes: tuple[str, ...]) -> Room:
     """About one point for each cell of `spacing` metres that the sensor saw."""
     items = plan.items + plan.shell()
     owners = np.repeat(np.arange(len(items)), [len(item.triangles) for item in items])
@@ -107,8 +107,8 @@ def scan(d: Dice, plan: Plan, sensor: Sensor, spacing: float) -> Room:
     xyz += d(0.001, 0.006) * d.field(xyz, d(0.12, 0.3)) * normals
     xyz += d(0.002, 0.01) * d.field(xyz, d(0.5, 1.2), 3)
 
-    labels = np.array([CLASSES.index(item.label) for item in items], np.uint16)
+    labels = np.array([classes.index(item.label) for item in items], np.uint16)
     ids = np.array([0 if item.label in STUFF else i + 1 for i, item in enumerate(items)], np.uint32)
     kept = company >= (d.count(4, 7) if sensor.meshed else 0)  # meshing loses thin things
     xyz, rgb, owner = (xyz - _MARGIN)[kept], rgb[kept].clip(0, 1), owner[kept]
-    return Room(Cloud(xyz.astype(np.float32), rgb), labels[owner], ids[owner], CLASSES)
+    return Room(Cloud(xyz.astype(np.float32), rgb), labels[owner], ids[owner], classes)

@@ -44,19 +44,21 @@ class Batch:
 
 
 def load(path: Path, config: ModelConfig) -> Room:
-    """A room's finite points, with the model's classes. Any other class is unlabelled."""
+    """A room's finite points, labelled by the model's list of classes."""
     room = read_room(path)
     table = np.full(NO_LABEL + 1, NO_LABEL, np.uint16)
     for number, name in enumerate(room.classes):
         if name in config.classes:
             table[number] = config.classes.index(name)
+        elif (room.label == number).any():
+            raise InputError(f"{path}: its class {name!r} is not one of the model's")
     cloud, label, instance = room.cloud, table[room.label], room.instance
     if not np.isfinite(cloud.xyz).all():
         finite = np.isfinite(cloud.xyz).all(1)
         cloud = Cloud(cloud.xyz[finite], None if cloud.rgb is None else cloud.rgb[finite])
         label, instance = label[finite], instance[finite]
     if not (label != NO_LABEL).any():
-        raise InputError(f"{path}: no point has one of the model's classes")
+        raise InputError(f"{path}: no point has a label")
     return Room(cloud, label, instance, config.classes)
 
 

@@ -28,3 +28,7 @@ class Recipe(Checked):
     seed: int = setting(
         0, "Of the first weights, the order of the rooms and the augmentation.", 0, 2**31
     )
+
+
+# The defaults when training goes on from a model.
+FINE_TUNING = Recipe(steps=400, learning_rate=0.0015, scoring_from=0)

@@ -41,7 +41,7 @@ def test_segment_writes_what_the_python_interface_returns(ipca, room, result):
         written.cloud.rgb == room.cloud.rgb
     ).all()
     assert (written.instance == result.instance).all() and (written.label == result.label).all()
-    assert (ply.decode(Path("out/map.ply").read_bytes())[0]["score"] == result.score).all()
+    assert (ply.decode(Path("out/map.ply").read_bytes()).vertices["score"] == result.score).all()
     document = json.loads(Path("out/map.json").read_text())
     assert list(document) == ["format", "classes", "objects", "notes", "seconds"]
     keys = ["id", "label", "score", "hypotheses", "center", "size", "orientation", "points"]

@@ -108,3 +108,35 @@ def test_real_files_open(scans, name, points, finite, coloured):
     cloud = read_cloud(scans / name)
     assert (len(cloud), np.isfinite(cloud.xyz).all(1).sum()) == (points, finite)
     assert (cloud.rgb is not None and cloud.rgb.std() > 10) == coloured
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian", "binary_big_endian"])
+def test_polygons_of_mixed_sizes_become_triangles(tmp_path, encoding):
+    polygons, order = (
+        [[0, 1, 2], [2, 3, 4], [0, 1, 3, 4], [4, 1, 2]],
+        ">" if "big" in encoding else "<",
+    )
+    header = f"ply\nformat {encoding} 1.0\nelement vertex 5\n"
+    header += "".join(f"property uchar {axis}\n" for axis in "xyz")
+    header += (
+        "element face 4\nproperty list uchar int vertex_indices\nproperty uchar flag\nend_header\n"
+    )
+    if encoding == "ascii":
+        rows = [[1, 2, 3]] * 5 + [[len(each), *each, 9] for each in polygons]
+        body = "".join(" ".join(map(str, row)) + "\n" for row in rows).encode()
+    else:
+        body = bytes(15) + b"".join(
+            bytes([len(p)]) + np.array(p, order + "i4").tobytes() + b"9" for p in polygons
+        )
+    path = tmp_path / "mesh.ply"
+    path.write_bytes(header.encode() + body)
+    assert sorted(read_cloud(path).faces.tolist()) == [
+        [0, 1, 2],
+        [0, 1, 3],
+        [0, 3, 4],
+        [2, 3, 4],
+        [4, 1, 2],
+    ]
+    path.write_bytes(header.encode() + body[:-5])
+    with pytest.raises(InputError, match="face"):
+        read_cloud(path)
