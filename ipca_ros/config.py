@@ -48,6 +48,10 @@ class GroupingConfig(Checked):
         0.08, "Closer votes are linked. Larger joins fragments, and then neighbours.", 0.02, 1
     )
     min_voxels: int = setting(10, "Smaller clusters dissolve. Higher loses small objects.", 1)
+    families: str = setting(
+        "chair, sofa; table, desk; curtain, shower curtain; cabinet, bookshelf, refrigerator",
+        "Classes whose votes cluster together, so that doubt between them splits no object.",
+    )
     part_share: float = setting(
         0.3, "A part joins a cluster that holds more of it than this. Higher leaves more out.", 0, 1
     )
@@ -120,6 +124,20 @@ class ModelConfig(Checked):
         """For each class."""
         return [name not in STUFF for name in self.classes]
 
+    @property
+    def family(self) -> list[int]:
+        """For each class, the first class of its family."""
+        heads = list(range(len(self.classes)))
+        for names in self.grouping.families.split(";"):
+            members = [
+                self.classes.index(name)
+                for name in map(str.strip, names.split(","))
+                if name in self.classes
+            ]
+            for member in members:
+                heads[member] = members[0]
+        return heads
+
 
 PRESETS = {
     "default": ModelConfig(),
@@ -142,6 +160,8 @@ PRESETS = {
             cube_resolution=50,
             part_class_weight=0,
         ),
-        grouping=GroupingConfig(radius=0.03, part_share=0.5, voting=False, core_votes=31),
+        grouping=GroupingConfig(
+            radius=0.03, families="", part_share=0.5, voting=False, core_votes=31
+        ),
     ),
 }

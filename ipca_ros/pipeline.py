@@ -61,7 +61,8 @@ def propose(model: IPCA, scene: Scene, label: Tensor, offsets: Tensor) -> tuple[
     config = model.config.grouping
     rows = torch.nonzero(torch.tensor(model.config.forms_objects, device=label.device)[label])[:, 0]
     xyz, label, room = scene.xyz[rows], label[rows], scene.room[rows]
-    group = room * len(model.config.classes) + label
+    family = label.new_tensor(model.config.family)[label]
+    group = room * len(model.config.classes) + family
     min_size = config.voting * config.min_class_share * model.class_voxels
     cluster = cluster_votes(
         xyz + offsets[rows], group, min_size.clamp(min=config.min_voxels)[label], config
@@ -69,7 +70,7 @@ def propose(model: IPCA, scene: Scene, label: Tensor, offsets: Tensor) -> tuple[
     if bool((cluster >= GROUPS).any()):
         raise InputError(f"the map has more than {GROUPS} clusters, which is the limit")
     if config.voting:
-        reach = config.alpha * model.class_radius[label]
+        reach = config.alpha * model.class_radius[family]
         cluster = vote_for_leftovers(xyz, room, group, cluster, reach, config.nearest_within)
     everywhere = torch.full_like(scene.part, -1).index_put((rows,), cluster)
     return assign_parts(everywhere, scene.part, scene.parts, config)
