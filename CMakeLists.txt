@@ -26,11 +26,17 @@ configure_file(
   COPYONLY
 )
 set(python_package ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
-install(DIRECTORY ipca_ros/ DESTINATION ${python_package}
-  PATTERN "__pycache__" EXCLUDE
-  PATTERN "cuda_ops" EXCLUDE
-)
-install(DIRECTORY cuda_ops DESTINATION ${python_package} PATTERN "__pycache__" EXCLUDE)
+# Entry by entry, because in the source ipca_ros/cuda_ops is a link to cuda_ops.
+file(GLOB entries CONFIGURE_DEPENDS ipca_ros/*)
+list(FILTER entries EXCLUDE REGEX "/__pycache__$")
+foreach(entry ${entries})
+  get_filename_component(entry "${entry}" REALPATH)
+  if(IS_DIRECTORY "${entry}")
+    install(DIRECTORY "${entry}" DESTINATION ${python_package} PATTERN "__pycache__" EXCLUDE)
+  else()
+    install(FILES "${entry}" DESTINATION ${python_package})
+  endif()
+endforeach()
 
 install(PROGRAMS scripts/demo_map scripts/segment_node DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/ipca DESTINATION bin)

@@ -5,7 +5,9 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 TEST_ENV := $(if $(ROS_DISTRO),.venv-$(ROS_DISTRO),.venv-wheels)
 
-.PHONY: demo test test-env lint clean
+FURNITURE ?= /usr/share/sweethome3d/furniture
+
+.PHONY: demo test test-env lint model clean
 
 demo: .venv/ready
 	.venv/bin/python -m ipca_ros synth -o out/sample --seed 1000000 --kind living --sensor handheld --spacing 0.02
@@ -20,6 +22,16 @@ lint: test-env
 	$(TEST_ENV)/bin/ruff check . scripts/*
 	$(TEST_ENV)/bin/ruff format --check . scripts/*
 	$(TEST_ENV)/bin/mypy
+
+# Trains the shipped model again, from Debian's sweethome3d-furniture.
+model: export OMP_NUM_THREADS = 1
+model: export GLOO_SOCKET_IFNAME = lo
+model: TRAIN = .venv/bin/torchrun --nproc-per-node 2 --master-addr 127.0.0.1 -m ipca_ros train --workers 0
+model: .venv/ready
+	.venv/bin/python -m ipca_ros pack $(FURNITURE) -o out/furniture.npz
+	.venv/bin/python -m ipca_ros synth -o out/rooms --rooms 2800 --furniture out/furniture.npz
+	$(TRAIN) out/rooms -o out/first.safetensors --recipe config/train/first.yaml
+	$(TRAIN) out/rooms -o out/default.safetensors --recipe config/train/second.yaml --init out/first.safetensors
 
 clean:
 	rm -rf .venv .venv-* .colcon

@@ -39,10 +39,16 @@ class Segmenter:
             Settings().updated({"model": os.fspath(model or ""), "device": device, **settings})
         )
 
-    @torch.inference_mode()
     def __call__(self, cloud: Cloud) -> Segmentation:
-        if self.settings.threads:
-            torch.set_num_threads(self.settings.threads)
+        threads = torch.get_num_threads()
+        torch.set_num_threads(self.settings.threads or threads)
+        try:
+            return self._segment(cloud)
+        finally:
+            torch.set_num_threads(threads)
+
+    @torch.inference_mode()
+    def _segment(self, cloud: Cloud) -> Segmentation:
         watch, classes = Stopwatch(self.model.device), self.model.config.classes
         filled, given = fill_faces(cloud, self.model.config.voxel), len(cloud)
         instance, label = (

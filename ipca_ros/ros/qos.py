@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
@@ -28,7 +29,9 @@ class MapInput:
         self._last: PointCloud2 | None = None
         self._silent_looks = 0
         self._subscribe(ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
-        self._timer = node.create_timer(_PERIOD, self._follow)
+        # Simulated time stands still until a bag plays.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer = node.create_timer(_PERIOD, self._follow, clock=steady)
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)

@@ -55,7 +55,7 @@ def set_parameter(peer, name, value):
 def test_a_map_latched_before_the_start_reaches_a_listener_that_comes_after(peer, room, result):
     sent = map_of(room.cloud)
     peer.node.create_publisher(PointCloud2, "/map", LATCHED).publish(sent)
-    node = peer.start("device:=cpu")
+    node = peer.start("device:=cpu", "use_sim_time:=true")  # and no clock
     peer.until(lambda: "objects among" in node.log)
     kinds = {
         "cloud": PointCloud2,
