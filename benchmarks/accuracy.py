@@ -90,7 +90,9 @@ def ablated(model: IPCA, rooms: list[Room], parts: bool, scn: bool, voting: bool
         if scn:
             classes = model.scn(cubes).softmax(1).lerp(classes, config.network.part_class_weight)
         scores = {
-            number: [pair for pair in zip(config.classes, each, strict=True) if pair[1] >= MIN_HYPOTHESIS]
+            number: [
+                pair for pair in zip(config.classes, each, strict=True) if pair[1] >= MIN_HYPOTHESIS
+            ]
             for number, each in enumerate((classes * model.iou_net(cubes).sigmoid()).tolist())
         }
         evaluator.add(room, proposal[voxels.of_point].numpy(), scores)

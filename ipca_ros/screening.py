@@ -59,7 +59,7 @@ def screen_voxels(voxels: Voxels, config: ModelConfig) -> str | None:
     sample = xyz[:: 1 + count // _SAMPLE]
     if len(pairs_within(config.parts.radius, sample, points=xyz)[0]) < 2.5 * len(sample):
         return (
-            "the map is too sparse for objects: it needs a point every 5 cm or closer, in metres. "
-            "Lower the mapper's voxel or leaf size, and check the unit"
+            f"the map is too sparse: this model needs a point every {62 * config.parts.radius:.0f} "
+            "cm or closer. Lower the mapper's voxel or leaf size, and check that the unit is metres"
         )
     return None

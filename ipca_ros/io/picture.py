@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from scipy.spatial import KDTree
 
 from ipca_ros.classes import NO_LABEL
 from ipca_ros.cloud import Segmentation
@@ -15,59 +16,68 @@ from ipca_ros.io.render import View, render
 
 _PIXELS = 800
 _HEADROOM = 1.9  # metres above the floor; what is higher would hide the room
+_PARAPET = 0.5  # metres left standing of the walls nearest the camera
 _NAMED = 60  # objects
 
 
-def _shown(result: Segmentation) -> np.ndarray:
-    """[N] which points to draw."""
-    xyz, label = result.cloud.xyz, result.label
-    if (label == NO_LABEL).all():
-        return np.isfinite(xyz).all(1)
-    floor, ceiling = (
-        label == result.classes.index(name)
-        if name in result.classes
-        else np.zeros(len(label), bool)
-        for name in ("floor", "ceiling")
+def _yaw(result: Segmentation) -> float:
+    """A little askew to the way in which the furniture stands."""
+    square = sum(
+        each.points * complex(each.orientation[3], each.orientation[2]) ** 8
+        for each in result.objects
     )
-    top = np.median(xyz[floor, 2]) + _HEADROOM if floor.any() else np.inf
-    return (result.instance > 0) | ((label != NO_LABEL) & ~ceiling & (xyz[:, 2] < top))
+    return 0.45 - float(np.angle(square)) / 4
+
+
+def _shown(result: Segmentation, yaw: float) -> tuple[np.ndarray, float]:
+    """[N] which points to draw, and the height of the floor."""
+    xyz, label = result.cloud.xyz, result.label
+    wall, floor, ceiling = (
+        label == (result.classes.index(name) if name in result.classes else np.int32(-1))
+        for name in ("wall", "floor", "ceiling")
+    )
+    if not floor.any():
+        finite = np.isfinite(xyz).all(1)
+        return finite, float(np.quantile(xyz[finite, 2], 0.01)) if finite.any() else 0
+    level = float(np.median(xyz[floor, 2]))
+    away = xyz[:, 0] * np.sin(yaw) + xyz[:, 1] * np.cos(yaw)
+    top = level + np.where(wall & (away < np.median(away[floor])), _PARAPET, _HEADROOM)
+    return (result.instance > 0) | ((label != NO_LABEL) & ~ceiling & (xyz[:, 2] < top)), level
+
+
+def _dot(xyz: np.ndarray) -> float:
+    """Metres; wide enough that most surfaces look closed."""
+    if len(xyz) < 10:
+        return 0.05
+    distances, _ = KDTree(xyz, balanced_tree=False).query(xyz[:: 1 + len(xyz) // 1000], [6])
+    return float(np.clip(np.quantile(distances, 0.8), 0.03, 0.08))
 
 
 def write_picture(path: str | Path, result: Segmentation) -> None:
-    shown = _shown(result)
+    yaw = _yaw(result)
+    shown, level = _shown(result, yaw)
     xyz = result.cloud.xyz[shown].astype(np.float64)
-    view = View.framing(xyz if len(xyz) else np.zeros((1, 3)), 0.5, _PIXELS)
+    view, dot = View.framing(xyz if len(xyz) else np.zeros((1, 3)), yaw, _PIXELS), _dot(xyz)
     if result.cloud.rgb is not None:
         own = result.cloud.rgb[shown]
     else:
-        own = colormaps["cividis"](
-            (xyz[:, 2] - xyz[:, 2].min(initial=np.inf)) / _HEADROOM, bytes=True
-        )[:, :3]
+        own = colormaps["viridis"](0.25 + 0.75 * (xyz[:, 2] - level) / _HEADROOM, bytes=True)[:, :3]
 
-    figure = Figure(
-        (2 * max(view.shape[1], 300) / 100, view.shape[0] / 100 + 0.5), 100, layout="constrained"
-    )
+    inches = 2 * max(view.shape[1], 300) / 100, view.shape[0] / 100 + 0.5
+    figure = Figure(inches, dpi=100, layout="constrained")
     panels = {
         "input": own,
         f"{len(result.objects)} objects": object_colours(result.instance[shown]),
     }
     for axes, (title, colours) in zip(figure.subplots(1, 2), panels.items(), strict=True):
-        axes.imshow(render(xyz, colours, view))
+        axes.imshow(render(xyz, colours, view, dot))
         axes.set_title(title)
         axes.set_axis_off()
+    plate = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+    style = {"ha": "center", "fontsize": 9, "bbox": plate, "parse_math": False, "clip_on": True}
     for each in result.objects[:_NAMED]:
         column, row, _ = view.project(np.add(each.center, (0, 0, each.size[2] / 2)))
-        plate = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
-        axes.text(
-            column,
-            row,
-            each.label,
-            ha="center",
-            fontsize=9,
-            bbox=plate,
-            parse_math=False,
-            clip_on=True,
-        )
+        axes.text(column, row, each.label, **style)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", metadata={"Software": None})
     write_atomically(Path(path), buffer.getvalue())

@@ -31,7 +31,7 @@ class View:
         return (xyz @ self.axes.T - self.corner) * self.scale
 
 
-def render(xyz: np.ndarray, rgb: np.ndarray, view: View, dot: float = 0.04) -> np.ndarray:
+def render(xyz: np.ndarray, rgb: np.ndarray, view: View, dot: float) -> np.ndarray:
     """[rows, columns, 3] uint8: [N, 3] points as squares `dot` metres wide, shaded by depth."""
     seen = view.project(xyz)
     inside = np.flatnonzero(((seen[:, :2] >= 0) & (seen[:, :2] < view.shape[::-1])).all(1))
