@@ -109,6 +109,7 @@ def main(data: str, model: str | None = None) -> None:
     by_score(segmenter, rooms)
     print("\n| Modules | AP | AP50 | AP25 |")
     row("per-voxel baseline", ablated(segmenter.model, rooms, False, False, False))
+    row("baseline with voting alone", ablated(segmenter.model, rooms, False, False, True))
     row("+ parts and context", ablated(segmenter.model, rooms, True, False, False))
     row("+ SCN", ablated(segmenter.model, rooms, True, True, False))
     row("+ PBNet's voting", ablated(segmenter.model, rooms, True, True, True))

@@ -39,7 +39,7 @@ def usable_points(xyz: np.ndarray) -> tuple[np.ndarray | slice, list[str]]:
             f"{far} points lie {beyond}. Lengths must be metres: is the map in millimetres?"
         )
     if far:
-        notes.append(f"{far} points have no label: they lie {beyond}")
+        notes.append(f"{far} of {len(xyz)} points have no label: they lie {beyond}")
     return usable if lost or far else slice(None), notes
 
 

@@ -16,7 +16,7 @@ from ipca_ros.ops.simd import (
     forward_single,
     gradient_double,
     gradient_single,
-)  # fmt: skip
+)
 
 _BLOCK = 256  # rows
 

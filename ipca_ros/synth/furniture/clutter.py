@@ -18,7 +18,7 @@ from ipca_ros.synth.shapes import (
     moved,
     pad,
     rod,
-)  # fmt: skip
+)
 
 
 def crumpled(d: Dice, shape: Shape, size: float) -> Shape:

@@ -6,18 +6,7 @@ from ipca_ros.synth import materials as m
 from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.furniture.clutter import crumpled
 from ipca_ros.synth.item import Coat, Group, Item
-from ipca_ros.synth.shapes import (
-    Shape,
-    Span,
-    about,
-    box,
-    divide,
-    frame,
-    inset,
-    moved,
-    pad,
-    sheet,
-)  # fmt: skip
+from ipca_ros.synth.shapes import Shape, Span, about, box, divide, frame, inset, moved, pad, sheet
 
 
 def drape(d: Dice, x: Span, y: float, z: Span) -> Shape:

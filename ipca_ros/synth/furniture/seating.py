@@ -18,7 +18,7 @@ from ipca_ros.synth.shapes import (
     pad,
     rod,
     sheet,
-)  # fmt: skip
+)
 
 
 def _star_base(d: Dice, y: float, top: float) -> list[Shape]:

@@ -16,7 +16,7 @@ from ipca_ros.synth.shapes import (
     lean,
     legs,
     pad,
-)  # fmt: skip
+)
 
 
 def fronts(d: Dice, x: Span, y: float, z: Span, width: float, height: float) -> list[Shape]:
