@@ -3,6 +3,6 @@
   ros__parameters:
     model: ""        # path of a model file; empty for the shipped model
     device: auto     # cpu, cuda or cuda:N; auto takes a GPU where there is one
-    min_score: 0.3   # higher gives fewer and surer objects
+    min_score: 0.4   # higher gives fewer and surer objects
     threads: 0       # CPU threads; 0 is one for each core
     autostart: true  # false leaves the node to a lifecycle manager

@@ -16,7 +16,7 @@ class Settings(Checked):
     model: str = setting("", "Path of a model file; empty for the shipped model.")
     device: str = setting("auto", "cpu, cuda or cuda:N; auto takes a GPU where there is one.")
     min_score: float = setting(
-        0.3, "Objects that score less are left out. Higher gives fewer and surer objects.", 0, 1
+        0.4, "Objects that score less are left out. Higher gives fewer and surer objects.", 0, 1
     )
     threads: int = setting(
         0,
