@@ -10,5 +10,6 @@ fi
 colcon --log-base "$workspace/log" build --paths . \
   --build-base "$workspace/build" --install-base "$workspace/install"
 source "$workspace/install/setup.bash"
+python -c "import ipca_ros.msg"  # or the tests of the node would skip
 # A sourced ROS brings pytest plugins that break under a newer pytest.
 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 exec python -m pytest "$@"
