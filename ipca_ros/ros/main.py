@@ -33,7 +33,10 @@ def _run(module: str, node_class: str) -> None:
     node, executor = make(), SingleThreadedExecutor()
     executor.add_node(node)
     while not signals:
-        executor.spin_once(timeout_sec=0.1)
+        try:
+            executor.spin_once(timeout_sec=0.1)
+        except RuntimeError as error:  # rclpy's answer to a lifecycle transition out of turn
+            node.get_logger().error(str(error))
     node.destroy_node()
     rclpy.shutdown()
     # Inference cannot be interrupted, and torch aborts if the interpreter ends beneath it.

@@ -48,7 +48,7 @@ class Peer:
         self.prefix = Path(get_package_prefix("ipca_ros"))
         self.node = rclpy.create_node("peer")
         self._spin = lambda: rclpy.spin_once(self.node, timeout_sec=0.05)
-        self._folder, self.processes = folder, []
+        self._folder, self.processes, self._clients = folder, [], {}
 
     def run(self, *command):
         self.processes.append(Process(command, self._folder / f"{len(self.processes)}.log"))
@@ -77,9 +77,21 @@ class Peer:
         self.node.create_subscription(kind, topic, heard.append, LATCHED)
         return heard
 
-    def call(self, kind, service, **request):
-        client = self.node.create_client(kind, service)
+    def _connect(self, kind, service):
+        """DDS drops replies until the server has found the client, so first ask for nothing."""
+        client, blank, asked = self.node.create_client(kind, service), kind.Request(), []
+        if hasattr(blank, "transition"):
+            blank.transition.label = "none"
         self.until(client.service_is_ready)
+        timer = self.node.create_timer(0.2, lambda: asked.append(client.call_async(blank)))
+        self.until(lambda: any(future.done() for future in asked))
+        self.node.destroy_timer(timer)
+        return client
+
+    def call(self, kind, service, **request):
+        if service not in self._clients:
+            self._clients[service] = self._connect(kind, service)
+        client = self._clients[service]
         future = client.call_async(kind.Request(**request))
         self.until(future.done)
         return future.result()

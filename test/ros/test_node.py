@@ -210,6 +210,20 @@ def test_a_lifecycle_manager_can_drive_it(peer):
         peer.until(lambda: not publisher.get_subscription_count())
 
 
+def test_a_transition_out_of_turn_leaves_it_active(peer):
+    peer.start()
+    publisher = connected(peer, VOLATILE)
+    client = peer.node.create_client(ChangeState, "/ipca/change_state")
+    peer.until(client.service_is_ready)
+    client.call_async(
+        ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE))
+    )
+    assert peer.call(GetState, "/ipca/get_state").current_state.label == "active"
+    objects = peer.listen(InstanceArray, "/ipca/objects")
+    publisher.publish(map_of(FEW))
+    peer.until(lambda: objects)
+
+
 def test_silence_is_explained(peer):
     peer.node.create_publisher(PointCloud2, "/elsewhere", VOLATILE)
     node = peer.start()
