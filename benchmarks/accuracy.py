@@ -39,9 +39,7 @@ def by_input(segmenter: Segmenter, rooms: list[Room]) -> None:
     for name, change in INPUTS.items():
         evaluator = Evaluator()
         for room in rooms:
-            found = segmenter(change(room.cloud))
-            scores = {o.id: [(h.label, h.score) for h in o.hypotheses] for o in found.objects}
-            evaluator.add(room, found.instance, scores)
+            evaluator.add_result(room, segmenter(change(room.cloud)))
         row(name, evaluator)
 
 

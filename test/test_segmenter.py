@@ -21,9 +21,7 @@ def test_the_shipped_model_is_right_on_rooms_it_has_not_seen():
     segmenter, evaluator = Segmenter.load(min_score=0), Evaluator()
     for seed in range(2_000_000, 2_000_008):
         room = generate_room(seed)
-        found = segmenter(room.cloud)
-        scores = {each.id: [(h.label, h.score) for h in each.hypotheses] for each in found.objects}
-        evaluator.add(room, found.instance, scores)
+        evaluator.add_result(room, segmenter(room.cloud))
     assert evaluator.means()["ap50"] > 50
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ipca_ros.classes import STUFF
-from ipca_ros.cloud import Room
+from ipca_ros.cloud import Room, Segmentation
 
 MIN_POINTS = 100
 _THRESHOLDS = np.arange(50, 95, 5) / 100
@@ -62,6 +62,11 @@ class Evaluator:
                         shared[small | (keys < 0)].sum() / size,
                     )
                 )
+
+    def add_result(self, room: Room, result: Segmentation) -> None:
+        """Each hypothesis of each object counts as a prediction."""
+        scores = {each.id: [(h.label, h.score) for h in each.hypotheses] for each in result.objects}
+        self.add(room, result.instance, scores)
 
     def average_precision(self, name: str, threshold: float) -> float:
         """Of one class, from 0 to 1."""

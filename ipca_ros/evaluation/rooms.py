@@ -17,8 +17,7 @@ def evaluate(segmenter: Segmenter, paths: Iterable[Path]) -> dict[str, Any]:
         room = read_room(path)
         with blaming(path):
             result = segmenter(room.cloud)
-        scores = {each.id: [(h.label, h.score) for h in each.hypotheses] for each in result.objects}
-        evaluator.add(room, result.instance, scores)
+        evaluator.add_result(room, result)
         rooms += 1
     if not evaluator.instances:
         raise InputError(
