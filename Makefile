@@ -7,15 +7,16 @@ TEST_ENV := $(if $(ROS_DISTRO),.venv-$(ROS_DISTRO),.venv-wheels)
 
 FURNITURE ?= /usr/share/sweethome3d/furniture
 
-.PHONY: demo test test-env lint model clean
+.PHONY: demo test test-env lint bench gpu model clean
 
 demo: .venv/ready
 	@echo "A first run also compiles the kernels, which takes some seconds."
 	.venv/bin/python -m ipca_ros synth -o out/sample --seed 1000000 --kind living --sensor handheld --spacing 0.02
 	.venv/bin/python -m ipca_ros segment out/sample/room_1000000.ply -o out --picture
 
+# A sourced ROS brings pytest plugins that break under a newer pytest.
 test: test-env
-	bash test/run.sh $(TEST_ENV) $(PYTEST_ARGS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 bash test/built.sh $(TEST_ENV) python -m pytest $(PYTEST_ARGS)
 
 test-env: $(TEST_ENV)/ready
 
@@ -23,6 +24,14 @@ lint: test-env
 	$(TEST_ENV)/bin/ruff check . scripts/*
 	$(TEST_ENV)/bin/ruff format --check . scripts/*
 	$(TEST_ENV)/bin/mypy
+
+bench: test-env
+	$(TEST_ENV)/bin/pip install --quiet -r benchmarks/requirements.txt
+	bash test/built.sh $(TEST_ENV) python -m benchmarks.speed $(BENCH_ARGS)
+
+# Installs nothing: it needs a $(PYTHON) with a CUDA build of torch, and benchmarks/gpu.txt.
+gpu:
+	$(PYTHON) -m benchmarks.gpu $(BENCH_ARGS)
 
 # Trains the shipped model again, from Debian's sweethome3d-furniture.
 model: export OMP_NUM_THREADS = 1

@@ -3,6 +3,8 @@
   ros__parameters:
     model: ""        # path of a model file; empty for the shipped model
     device: auto     # cpu, cuda or cuda:N; auto takes a GPU where there is one
+    engine: native   # native, torch or spconv
+    precision: half  # of the U-Nets on a GPU: half or single
     min_score: 0.4   # higher gives fewer and surer objects
     threads: 0       # CPU threads; 0 is one for each core
     autostart: true  # false leaves the node to a lifecycle manager

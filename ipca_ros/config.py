@@ -15,6 +15,12 @@ from ipca_ros.schema import Checked, setting
 class Settings(Checked):
     model: str = setting("", "Path of a model file; empty for the shipped model.")
     device: str = setting("auto", "cpu, cuda or cuda:N; auto takes a GPU where there is one.")
+    engine: Literal["native", "torch", "spconv"] = setting(
+        "native", "native: our kernels. torch: their plain twins. spconv: its sparse convolutions."
+    )
+    precision: Literal["half", "single"] = setting(
+        "half", "Of the U-Nets on a GPU; single is slower. A CPU always uses single."
+    )
     min_score: float = setting(
         0.4, "Objects that score less are left out. Higher gives fewer and surer objects.", 0, 1
     )

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor
 
 from ipca_ros.config import GroupingConfig
+from ipca_ros.ops.cells import cell_sums
 from ipca_ros.ops.graph import components
 from ipca_ros.ops.keys import pack
 from ipca_ros.ops.neighbours import pairs_within
-from ipca_ros.ops.segments import plurality, renumber, segment_max, segment_mean, segment_sum
+from ipca_ros.ops.segments import plurality, renumber, segment_max, segment_sum
+from ipca_ros.ops.sorting import distinct
 
 
 def _pool(xyz: Tensor, group: Tensor, cell: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -18,10 +20,9 @@ def _pool(xyz: Tensor, group: Tensor, cell: float) -> tuple[Tensor, Tensor, Tens
 
     Thousands of points can fall within one radius. Their cells are few, which bounds the pairs.
     """
-    keys, index, counts = torch.unique(
-        pack((xyz / cell).floor(), group), return_inverse=True, return_counts=True
-    )
-    return segment_mean(xyz, index, len(keys)), counts, index
+    keys, index = distinct(pack((xyz / cell).floor(), group))
+    sums = cell_sums(xyz, None, index, len(keys))
+    return (sums[:, :3] / sums[:, 6:]).float(), sums[:, 6].long(), index
 
 
 def cluster_votes(votes: Tensor, group: Tensor, min_size: Tensor, config: GroupingConfig) -> Tensor:

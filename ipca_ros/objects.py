@@ -1,31 +1,47 @@
 """From scored masks to objects with boxes."""
 
 import numpy as np
+from numba import njit
 
 from ipca_ros.cloud import Hypothesis, Instance
 
 MIN_HYPOTHESIS = 0.001  # the paper's least score
 
 _YAWS = np.radians(np.arange(0, 90, 1.0))
-_DIRECTIONS = np.stack(
-    [np.cos(np.r_[_YAWS, _YAWS + np.pi / 2]), np.sin(np.r_[_YAWS, _YAWS + np.pi / 2])]
-)
+_TURNS = np.r_[_YAWS, _YAWS + np.pi / 2]
 _OUTLINE_POINTS = 500  # enough to find the turn
 
 
-def upright_box(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The centre, size and yaw of a tight box around [N, 3] points. Its x is its longer side."""
-    origin = xyz[0].astype(np.float64)
-    local = xyz - origin
-    extents = np.ptp(local[:: 1 + len(local) // _OUTLINE_POINTS, :2] @ _DIRECTIONS, axis=0)
-    along, across = extents.reshape(2, -1)
-    # By area alone an L-shaped outline would as soon lie along its diagonal.
-    best = np.argmin(along + across)
-    yaw = _YAWS[best] - np.pi / 2 * (across[best] > along[best])
-    axes = np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
-    turned = axes @ local.T
-    low, high = turned.min(1), turned.max(1)
-    return origin + (low + high) / 2 @ axes, high - low, float(yaw)
+@njit(cache=True, nogil=True)
+def _outlines(xyz: np.ndarray, instance: np.ndarray, strides: np.ndarray) -> np.ndarray:
+    """[L + 1, turns] each object's extent along each of `_TURNS`, by every `strides`-th point."""
+    cosines, sines = np.cos(_TURNS), np.sin(_TURNS)
+    low = np.full((len(strides), len(_TURNS)), np.inf)
+    high, waiting = -low, np.ones_like(strides)
+    for row, number in enumerate(instance):
+        waiting[number] -= 1
+        if number and not waiting[number]:
+            waiting[number] = strides[number]
+            x, y, lows, highs = xyz[row, 0], xyz[row, 1], low[number], high[number]
+            for turn in range(len(cosines)):
+                along = x * cosines[turn] + y * sines[turn]
+                lows[turn], highs[turn] = min(lows[turn], along), max(highs[turn], along)
+    return high - low
+
+
+@njit(cache=True, nogil=True)
+def _bounds(xyz: np.ndarray, instance: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """[L + 1, 3] least and greatest coordinates of each object along its [L + 1, 3, 3] axes."""
+    low = np.full((len(axes), 3), np.inf)
+    high = -low
+    for row, number in enumerate(instance):
+        for axis in range(3 if number else 0):
+            along = 0.0
+            for each in range(3):
+                along += axes[number, axis, each] * xyz[row, each]
+            low[number, axis] = min(low[number, axis], along)
+            high[number, axis] = max(high[number, axis], along)
+    return low, high
 
 
 def describe(
@@ -34,27 +50,33 @@ def describe(
     """Objects 1 to L, from [N, 3] points, their [N] ids, and the objects' [L, classes] scores.
 
     Only the first `given` points are counted; any others were sampled from a mesh's faces.
+    A box is upright and tight, and its x is its longer side.
     """
     counts = np.bincount(instance[:given], minlength=len(scores) + 1)
-    rows = np.flatnonzero(instance)
-    rows = rows[np.argsort(instance[rows], kind="stable")]
-    ends = np.bincount(instance[rows], minlength=len(scores) + 1).cumsum()
+    sizes = counts + np.bincount(instance[given:], minlength=len(scores) + 1)
+    along, across = np.split(_outlines(xyz, instance, 1 + sizes // _OUTLINE_POINTS), 2, 1)
+    # By area alone an L-shaped outline would as soon lie along its diagonal.
+    best = np.argmin(along + across, 1)
+    yaws = _YAWS[best] - np.pi / 2 * (across > along)[np.arange(len(best)), best]
+    cos, sin, zero = np.cos(yaws), np.sin(yaws), np.zeros_like(yaws)
+    axes = np.stack([cos, sin, zero, -sin, cos, zero, zero, zero, zero + 1], 1).reshape(-1, 3, 3)
+    low, high = _bounds(xyz, instance, axes)
+
     objects = []
-    for number, row in enumerate(scores):
-        points = xyz[rows[ends[number] : ends[number + 1]]]
-        centre, size, yaw = upright_box(points)
+    for number, row in enumerate(scores, 1):
         ranked = np.argsort(-row, kind="stable")[: (row >= MIN_HYPOTHESIS).sum()]
         hypotheses = tuple(Hypothesis(classes[c], float(row[c])) for c in ranked)
+        half = yaws[number] / 2
         objects.append(
             Instance(
-                id=number + 1,
+                id=number,
                 label=hypotheses[0].label,
                 score=hypotheses[0].score,
                 hypotheses=hypotheses,
-                center=tuple(centre.tolist()),
-                size=tuple(size.tolist()),
-                orientation=(0.0, 0.0, float(np.sin(yaw / 2)), float(np.cos(yaw / 2))),
-                points=int(counts[number + 1]),
+                center=tuple(((low[number] + high[number]) / 2 @ axes[number]).tolist()),
+                size=tuple((high[number] - low[number]).tolist()),
+                orientation=(0.0, 0.0, float(np.sin(half)), float(np.cos(half))),
+                points=int(counts[number]),
             )
         )
     return tuple(objects)

@@ -1,11 +1,20 @@
 """Implicit parts and their graph (Sec. III-B), computed from bare points."""
 
+from typing import Any
+
+import numpy as np
 import torch
+from numba import njit, prange
 from torch import Tensor
 
 from ipca_ros.config import PartsConfig
-from ipca_ros.ops.graph import components
+from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.dispatch import Primitive
+from ipca_ros.ops.graph import NO_EDGE, cheapest_edges, components, contract
 from ipca_ros.ops.segments import segment_max, segment_sum
+from ipca_ros.ops.sorting import distinct
+
+_LOW = 0xFFFFFFFF
 
 
 def implicit_parts(
@@ -22,32 +31,57 @@ def implicit_parts(
     """
     once = torch.nonzero(first < second)[:, 0]
     first, second = first.index_select(0, once), second.index_select(0, once)
-    weights = _edge_weights(xyz, normals, colours, first, second, config)
+    step_weight, colour_weight = config.step_weight / config.radius**2, config.colour_weight / 3
+    voxels = torch.cat([xyz, normals, colours], 1)
+    weights = edge_weights(voxels, first, second, step_weight, colour_weight)
     part, first, second = felzenszwalb(len(xyz), first, second, weights, config)
-    pairs = torch.unique(torch.minimum(first, second) << 32 | torch.maximum(first, second))
-    edges = torch.stack([pairs >> 32, pairs & 0xFFFFFFFF])
+    pairs, _ = distinct(torch.minimum(first, second) << 32 | torch.maximum(first, second))
+    edges = torch.stack([pairs >> 32, pairs & _LOW])
     return part, torch.cat([edges, edges.flip(0)], 1)
 
 
-def _edge_weights(
-    xyz: Tensor,
-    normals: Tensor,
-    colours: Tensor,
-    first: Tensor,
-    second: Tensor,
-    config: PartsConfig,
-) -> Tensor:
-    def ends(values: Tensor) -> tuple[Tensor, Tensor]:
-        rows = values.T.contiguous()  # [3, V]: sums over three long rows vectorise
-        return rows.gather(1, first.expand(3, -1)), rows.gather(1, second.expand(3, -1))
-
-    (normal_a, normal_b), (a, b), (colour_a, colour_b) = ends(normals), ends(xyz), ends(colours)
+def _weight(a: Any, b: Any, step_weight: Any, colour_weight: Any) -> Any:
+    """Of an edge between two rows of position, normal and colour; or of [9, E] columns of them."""
+    x, y, z = b[0] - a[0], b[1] - a[1], b[2] - a[2]
+    red, green, blue = b[6] - a[6], b[7] - a[7], b[8] - a[8]
     # With no viewpoint a normal has no sign, so convex and concave edges cannot be told apart.
-    bend = 1 - (normal_a * normal_b).sum(0).abs()
-    along = (b - a) / config.radius
-    step = torch.maximum((along * normal_a).sum(0).square(), (along * normal_b).sum(0).square())
-    contrast = (colour_a - colour_b).square().mean(0)
-    return (bend + config.step_weight * step + config.colour_weight * contrast).clamp(min=0)
+    bend = np.float32(1) - abs(a[3] * b[3] + a[4] * b[4] + a[5] * b[5])
+    off_a, off_b = abs(x * a[3] + y * a[4] + z * a[5]), abs(x * b[3] + y * b[4] + z * b[5])
+    step = off_a * (off_a >= off_b) + off_b * (off_a < off_b)
+    contrast = red * red + green * green + blue * blue
+    return bend + step_weight * step * step + colour_weight * contrast
+
+
+_weight_of_rows = njit(_weight, inline="always")
+
+
+@Primitive
+def edge_weights(
+    voxels: Tensor, first: Tensor, second: Tensor, step_weight: float, colour_weight: float
+) -> Tensor:
+    """[E] weights of edges between [V, 9] voxels."""
+    columns = voxels.T.contiguous()
+    return _weight(columns[:, first], columns[:, second], step_weight, colour_weight).clamp(min=0)
+
+
+@edge_weights.on_cpu
+def _edge_weights(
+    voxels: Tensor, first: Tensor, second: Tensor, step_weight: float, colour_weight: float
+) -> Tensor:
+    share_threads()
+    factors = np.float32(step_weight), np.float32(colour_weight)
+    return torch.from_numpy(_weights(view(voxels), view(first), view(second), *factors))
+
+
+@njit(cache=True, parallel=True, nogil=True)
+def _weights(
+    voxels: np.ndarray, first: np.ndarray, second: np.ndarray, step: Any, colour: Any
+) -> np.ndarray:
+    weights = np.empty(len(first), np.float32)
+    for edge in prange(len(first)):
+        a, b = voxels[np.uint64(first[edge])], voxels[np.uint64(second[edge])]
+        weights[edge] = max(_weight_of_rows(a, b, step, colour), np.float32(0))
+    return weights
 
 
 def felzenszwalb(
@@ -60,46 +94,19 @@ def felzenszwalb(
     """
     segment = torch.arange(nodes, device=first.device)
     sizes, inner = torch.ones_like(segment), weights.new_zeros(nodes)
-    absorbing = False
-    while len(weights):
-        if absorbing:
-            small = sizes < config.min_voxels
-            wanted = small.index_select(0, first), small.index_select(0, second)
-        else:
-            limit = inner + config.merging / sizes
-            admitted = weights <= torch.minimum(
-                limit.index_select(0, first), limit.index_select(0, second)
-            )
-            wanted = admitted, admitted
-        taken = _cheapest(len(sizes), first, second, weights, wanted)
-        if not len(taken):
-            if absorbing:
+    for absorbing in (False, True):
+        while True:
+            limit = inner + (torch.inf if absorbing else config.merging / sizes)
+            ranks = cheapest_edges(first, second, weights, limit)
+            wanted = ranks != NO_EDGE
+            taken = ranks[wanted & (sizes < config.min_voxels) if absorbing else wanted] & _LOW
+            if not len(taken):
                 break
-            absorbing = True
-            continue
-        merged, count = components(len(sizes), first[taken], second[taken])
-        inner = segment_max(
-            torch.cat([inner, weights[taken]]), torch.cat([merged, merged[first[taken]]]), count
-        )
-        sizes = segment_sum(sizes, merged, count)
-        segment, first, second = (merged.index_select(0, ids) for ids in (segment, first, second))
-        between = torch.nonzero(first != second)[:, 0]
-        first, second, weights = (
-            each.index_select(0, between) for each in (first, second, weights)
-        )
+            ends = first.index_select(0, taken)
+            merged, count = components(len(sizes), ends, second.index_select(0, taken))
+            inner = segment_max(inner, merged, count).scatter_reduce_(
+                0, merged.index_select(0, ends), weights.index_select(0, taken), "amax"
+            )
+            sizes, segment = segment_sum(sizes, merged, count), merged.index_select(0, segment)
+            first, second, weights = contract(merged, first, second, weights)
     return segment, first, second
-
-
-def _cheapest(
-    nodes: int, first: Tensor, second: Tensor, weights: Tensor, wanted: tuple[Tensor, Tensor]
-) -> Tensor:
-    """For each node that wants an edge, the cheapest one. `wanted` is [E] for either end."""
-    none = torch.iinfo(torch.int64).max
-    # The bits of floats that are not negative sort as the floats do.
-    ranks = weights.view(torch.int32).long() << 32 | torch.arange(
-        len(weights), device=weights.device
-    )
-    best = ranks.new_full((nodes,), none)
-    for end, wants in zip((first, second), wanted, strict=True):
-        best.scatter_reduce_(0, end, torch.where(wants, ranks, none), "amin")
-    return best[best != none] & 0xFFFFFFFF

@@ -10,7 +10,7 @@ from ipca_ros.errors import InputError
 from ipca_ros.grouping import assign_parts, cluster_votes, vote_for_leftovers
 from ipca_ros.model.criterion import Cubes
 from ipca_ros.model.ipca import IPCA
-from ipca_ros.ops.grid import SparseGrid
+from ipca_ros.ops.grid import Grid, SparseGrid
 from ipca_ros.ops.keys import GROUPS
 from ipca_ros.ops.segments import segment_mean
 from ipca_ros.scene import Scene
@@ -28,10 +28,14 @@ class Prediction:
 
 
 def predict(
-    model: IPCA, scene: Scene, proposing: bool = True, lap: Callable[[str], None] = lambda _: None
+    model: IPCA,
+    scene: Scene,
+    proposing: bool = True,
+    lap: Callable[[str], None] = lambda _: None,
+    engine: Callable[[Tensor], Grid] = SparseGrid,
 ) -> Prediction:
     """Without `proposing` there are no proposals. `lap` is told the name of each finished stage."""
-    features = model.backbone(scene.inputs, SparseGrid(scene.keys))
+    features = model.backbone(scene.inputs, engine(scene.keys))
     lap("backbone")
 
     part_logits = model.can(model.ipn(features, scene), scene.part_edges)
@@ -48,7 +52,7 @@ def predict(
 
     class_logits, iou_logits = part_logits[:0], part_logits[:0, 0]
     if count:
-        cubes = Cubes.of(proposal, count, features, scene, model.config.network)
+        cubes = Cubes.of(proposal, count, features, scene, model.config.network, engine)
         class_logits, iou_logits = model.scn(cubes), model.iou_net(cubes)[:, 0]
     lap("scoring")
     return Prediction(

@@ -8,10 +8,11 @@ from torch import Tensor
 
 from ipca_ros.config import ModelConfig
 from ipca_ros.floor import height_above_floor
-from ipca_ros.ops.keys import GROUP_STEP, pack
+from ipca_ros.ops.cells import cell_keys, cell_sums
+from ipca_ros.ops.keys import GROUP_STEP
 from ipca_ros.ops.neighbours import pairs_within
 from ipca_ros.ops.normals import estimate_normals
-from ipca_ros.ops.segments import segment_mean
+from ipca_ros.ops.sorting import distinct
 from ipca_ros.parts import implicit_parts
 
 INPUT_CHANNELS = {"local": 16, "centred": 6}
@@ -33,17 +34,16 @@ class Voxels:
 
 def voxelise(xyz: Tensor, rgb: Tensor | None, size: float) -> Voxels:
     """Average [N, 3] finite points, N > 0, and their [N, 3] colours."""
-    scaled = xyz.double() / size + _PHASE
-    middle = scaled[:: 1 + len(scaled) // 4096].median(0).values
-    scaled -= (middle / _ORIGIN_STEP).round() * _ORIGIN_STEP
-    keys, of_point = torch.unique(pack(scaled.floor()), return_inverse=True)
-    # In double precision, so that the order of the points leaves no trace in the means.
-    means = segment_mean(
-        scaled if rgb is None else torch.cat([scaled, rgb], 1), of_point, len(keys)
-    )
-    place = means[:, :3]
+    middle = xyz[:: 1 + len(xyz) // 4096].median(0).values.double() / size + _PHASE
+    shift = _PHASE - (middle / _ORIGIN_STEP).round() * _ORIGIN_STEP
+    frame = torch.cat([torch.diag(torch.full_like(shift, 1 / size)), shift[:, None]], 1)
+    keys, of_point = distinct(cell_keys(xyz, frame))
+    sums = cell_sums(xyz, rgb, of_point, len(keys))
+    means = sums[:, :6] / sums[:, 6:]
+    place = means[:, :3] / size + shift
     colour = None if rgb is None else means[:, 3:].float()
-    return Voxels(keys, (place * size).float(), (place % 1 - 0.5).float(), colour, of_point)
+    within = place - place.floor() - 0.5
+    return Voxels(keys, (place * size).float(), within.float(), colour, of_point)
 
 
 @dataclass(frozen=True, eq=False)

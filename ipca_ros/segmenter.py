@@ -11,7 +11,8 @@ from torch import Tensor
 from ipca_ros.classes import NO_LABEL
 from ipca_ros.cloud import Cloud, Segmentation
 from ipca_ros.config import Settings
-from ipca_ros.cuda_ops.device import Stopwatch, choose_device
+from ipca_ros.cuda_ops.device import Stopwatch
+from ipca_ros.engines import Engine
 from ipca_ros.mesh import fill_faces
 from ipca_ros.model.file import SHIPPED, load_model
 from ipca_ros.objects import MIN_HYPOTHESIS, describe
@@ -25,10 +26,11 @@ STAGES = ("parts", "backbone", "context", "grouping", "scoring")
 class Segmenter:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        device = choose_device(settings.device)
-        self.model = load_model(
-            Path(settings.model).expanduser() if settings.model else SHIPPED
-        ).to(device)
+        self.engine = Engine(settings)
+        path = Path(settings.model).expanduser() if settings.model else SHIPPED
+        self.model = load_model(path).to(self.engine.device)
+        if self.engine.device.type == "cuda" and settings.precision == "half":
+            self.model.halve_precision()
 
     @classmethod
     def load(
@@ -40,12 +42,8 @@ class Segmenter:
         )
 
     def __call__(self, cloud: Cloud) -> Segmentation:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(self.settings.threads or threads)
-        try:
+        with self.engine.running(self.settings.threads):
             return self._segment(cloud)
-        finally:
-            torch.set_num_threads(threads)
 
     @torch.inference_mode()
     def _segment(self, cloud: Cloud) -> Segmentation:
@@ -62,7 +60,7 @@ class Segmenter:
             instance[rows], label[rows], scores = (each.cpu().numpy() for each in found)
         objects = describe(filled.xyz, instance, scores, classes, given)
         instance, label = instance[:given], label[:given]
-        score = np.array([0, *(each.score for each in objects)], np.float32)[instance]
+        score = np.array([0, *(each.score for each in objects)], np.float32).take(instance)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
         return Segmentation(cloud, instance, label, score, classes, objects, tuple(notes), seconds)
 
@@ -80,7 +78,7 @@ class Segmenter:
             return None
         scene = prepare(voxels, model.config)
         watch.lap("parts")
-        prediction = predict(model, scene, lap=watch.lap)
+        prediction = predict(model, scene, lap=watch.lap, engine=self.engine.grid)
         scores = proposal_scores(model, scene, prediction)
 
         best, label = scores.max(1)
@@ -91,4 +89,7 @@ class Segmenter:
         instance = ids[prediction.proposal]
         of_objects = torch.cat([label.new_zeros(1), label[order]])[instance]
         labels = torch.where(instance > 0, of_objects, prediction.part_logits.argmax(1)[scene.part])
-        return instance[voxels.of_point], labels[voxels.of_point], scores[order]
+        instance, labels = (
+            each.index_select(0, voxels.of_point) for each in (instance.int(), labels.short())
+        )
+        return instance, labels, scores[order]

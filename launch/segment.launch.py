@@ -15,6 +15,8 @@ CONFIG = Path(get_package_share_directory("ipca_ros")) / "config"
 PARAMETERS = {
     "model": "A model file, in place of the shipped model",
     "device": "auto, cpu, cuda or cuda:N",
+    "engine": "native, torch or spconv",
+    "precision": "Of the U-Nets on a GPU: half or single",
     "min_score": "Objects that score less are left out",
     "threads": "CPU threads",
     "autostart": "false leaves the node to a lifecycle manager",

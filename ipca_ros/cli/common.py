@@ -23,6 +23,7 @@ T = TypeVar("T")
 _DOCS = {field.name: field.metadata["doc"] for field in fields(Settings)}
 Model = Annotated[str | None, typer.Option(help=_DOCS["model"], metavar="FILE")]
 Device = Annotated[str | None, typer.Option(help=_DOCS["device"])]
+Engine = Annotated[str | None, typer.Option(help=_DOCS["engine"])]
 MinScore = Annotated[
     float | None, typer.Option(help=f"{_DOCS['min_score']} [default: {Settings.min_score}]")
 ]

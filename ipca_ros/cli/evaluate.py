@@ -18,13 +18,14 @@ def evaluate(
     ] = None,
     model: common.Model = None,
     device: common.Device = None,
+    engine: common.Engine = None,
     threads: common.Threads = None,
     config: common.Config = None,
 ) -> None:
     """Measure AP, AP50 and AP25 by ScanNet's rules, over objects of every score."""
     paths = find_rooms(data)
     segmenter = common.load_segmenter(
-        config, model=model, device=device, threads=threads, min_score=0
+        config, model=model, device=device, engine=engine, threads=threads, min_score=0
     )
     common.protect(
         [*files_of(paths), config, segmenter.settings.model], [json_file] if json_file else []

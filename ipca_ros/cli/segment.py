@@ -53,6 +53,7 @@ def segment(
     picture: Annotated[bool, typer.Option("--picture", help="Also write <stem>.png.")] = False,
     model: common.Model = None,
     device: common.Device = None,
+    engine: common.Engine = None,
     min_score: common.MinScore = None,
     threads: common.Threads = None,
     config: common.Config = None,
@@ -68,7 +69,7 @@ def segment(
     outputs = [[out / (stem + suffix) for suffix in writers] for stem in _distinct_stems(inputs)]
     common.protect([*inputs, config, model], (path for paths in outputs for path in paths))
     segmenter = common.load_segmenter(
-        config, model=model, device=device, min_score=min_score, threads=threads
+        config, model=model, device=device, engine=engine, min_score=min_score, threads=threads
     )
 
     failed = False

@@ -18,6 +18,7 @@ _REPORT_EVERY = 100  # steps
 
 
 def train(
+    context: typer.Context,
     data: Annotated[Path, typer.Argument(help="A folder of labelled rooms.")],
     out: Annotated[
         Path, typer.Option("--out", "-o", help="The model file; rewritten every 100 steps.")
@@ -48,7 +49,7 @@ def train(
 
     import torch
 
-    from ipca_ros.cuda_ops.device import choose_device
+    from ipca_ros.engines import Engine
     from ipca_ros.model.file import SHIPPED, load_model, save_model
     from ipca_ros.model.ipca import IPCA
     from ipca_ros.training import trainer
@@ -57,7 +58,6 @@ def train(
     start = SHIPPED if init == "shipped" else Path(init) if init else None
     common.protect([*files_of(paths), recipe, start], [out])
     torch.manual_seed(plan.seed)
-    torch.set_num_threads(settings.threads or torch.get_num_threads())
     classes = read_room(paths[0]).classes
     if start:
         model = load_model(start).with_classes(classes)
@@ -65,7 +65,9 @@ def train(
         config = PRESETS[preset or "default"].updated({"classes": classes})
         with blaming(recipe):
             model = IPCA(config.updated(changes))
-    model.to(choose_device(settings.device))
+    engine = Engine(settings)
+    context.with_resource(engine.running(settings.threads))
+    model.to(engine.device)
 
     team = Team.join()
     updates = trainer.train(model, paths, plan, team, workers)

@@ -1,5 +1,6 @@
 """The Semantic and IoU Criterion Nets (Sec. III-E), which judge each proposal as a whole."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -7,9 +8,10 @@ from torch import Tensor, nn
 
 from ipca_ros.config import NetworkConfig
 from ipca_ros.model.unet import UNet, mlp
-from ipca_ros.ops.grid import SparseGrid
+from ipca_ros.ops.grid import Grid, SparseGrid
 from ipca_ros.ops.keys import GROUP_STEP, pack
 from ipca_ros.ops.segments import segment_max, segment_mean
+from ipca_ros.ops.sorting import distinct
 from ipca_ros.scene import Scene
 
 
@@ -17,14 +19,16 @@ from ipca_ros.scene import Scene
 class Cubes:
     """Masks, each voxelised again in a cube of its own."""
 
-    grid: SparseGrid  # a key's group is its mask
+    grid: Grid
+    mask: Tensor  # [V]
     inputs: Tensor  # [V, 6 + C]: position, metres from the mask's middle, backbone features
     count: int
 
     @classmethod
     def of(
-        cls, mask: Tensor, count: int, features: Tensor, scene: Scene, config: NetworkConfig
-    ) -> "Cubes":
+        cls, mask: Tensor, count: int, features: Tensor, scene: Scene, config: NetworkConfig,
+        engine: Callable[[Tensor], Grid] = SparseGrid,
+    ) -> "Cubes":  # fmt: skip
         """From the scene's [V] masks, numbered below `count` or -1, and its [V, C] features."""
         rows = torch.nonzero(mask >= 0)[:, 0]
         mask, xyz = mask[rows], scene.xyz[rows]
@@ -32,9 +36,9 @@ class Cubes:
         scale = ((config.cube - 0.01) / (high - low).amax(1)).clamp(max=config.cube_resolution)
         local = xyz - ((low + high) / 2)[mask]
         cells = (local * scale[mask, None] + config.cube / 2).floor()
-        keys, cell = torch.unique(pack(cells, mask), return_inverse=True)
+        keys, cell = distinct(pack(cells, mask))
         inputs = torch.cat([scene.position[rows], local, features.index_select(0, rows)], 1)
-        return cls(SparseGrid(keys), segment_mean(inputs, cell, len(keys)), count)
+        return cls(engine(keys), keys // GROUP_STEP, segment_mean(inputs, cell, len(keys)), count)
 
 
 class CriterionNet(nn.Module):
@@ -48,4 +52,4 @@ class CriterionNet(nn.Module):
     def forward(self, cubes: Cubes) -> Tensor:
         """[count, outputs] logits."""
         voxels = self.unet(self.embed(cubes.inputs), cubes.grid)
-        return self.head(segment_max(voxels, cubes.grid.keys // GROUP_STEP, cubes.count))
+        return self.head(segment_max(voxels, cubes.mask, cubes.count))

@@ -4,11 +4,13 @@ import dataclasses
 import json
 import zlib
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from ipca_ros.config import ModelConfig
 from ipca_ros.errors import InputError, blaming
@@ -17,6 +19,15 @@ from ipca_ros.model.ipca import IPCA
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "weights" / "default.safetensors"
+
+
+class _Uninitialised(TorchFunctionMode):
+    """Skips the first weights, whose random draws on the meta device import a second of Python."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", "") == "torch.nn.init":
+            return kwargs["tensor"]
+        return func(*args, **kwargs or {})
 
 
 def _checksum(tensors: dict[str, Tensor], config: str) -> str:
@@ -59,7 +70,7 @@ def load_model(path: Path = SHIPPED) -> IPCA:
             )
         if metadata.get("crc32") != _checksum(tensors, metadata.get("config", "")):
             raise InputError("the model is damaged: its contents do not match its checksum")
-        with torch.device("meta"):
+        with torch.device("meta"), _Uninitialised():
             model = IPCA(ModelConfig().updated(json.loads(metadata["config"])))
         expected = model.state_dict()
         if odd := sorted(expected.keys() ^ tensors.keys()):

@@ -41,6 +41,10 @@ class IPCA(nn.Module):
             new[tuple(map(slice, old.shape))] = old
         return grown
 
+    def halve_precision(self) -> None:
+        for unet in (self.backbone, self.scn.unet, self.iou_net.unet):
+            unet.halve_precision()
+
     @property
     def device(self) -> torch.device:
         return self.class_radius.device

@@ -5,6 +5,8 @@ from torch import Tensor, nn
 
 from ipca_ros.config import NetworkConfig
 from ipca_ros.model.unet import NormReLU
+from ipca_ros.ops.segments import max_of_rows
+from ipca_ros.ops.sorting import sort_keys
 from ipca_ros.scene import Scene
 
 _RADIUS = 0.4  # metres, of a neighbourhood
@@ -25,7 +27,7 @@ class ImplicitPartNetwork(nn.Module):
         """[P, context_width] from the backbone's [V, C]."""
         samples, centres = self.config.part_samples, self.config.part_centres
         rows = _evenly(torch.bincount(scene.part), samples)
-        voxels = scene.part.argsort(stable=True)[rows]  # [P, S]
+        voxels = sort_keys(scene.part)[1][rows]  # [P, S]
         local = scene.xyz[voxels]
         local = local - local.mean(1, keepdim=True)
         sampled = features.index_select(0, voxels.flatten()).unflatten(0, voxels.shape)
@@ -37,7 +39,7 @@ class ImplicitPartNetwork(nn.Module):
         distances, near = distances.topk(self.config.part_neighbours, largest=False)
         near = torch.where(distances < _RADIUS, near, near[..., :1])  # [P, M, K]
         near = near + samples * torch.arange(len(near), device=near.device)[:, None, None]
-        pooled = nn.functional.embedding_bag(near.flatten(0, 1), mapped.flatten(0, 1), mode="max")
+        pooled = max_of_rows(mapped.flatten(0, 1), near.flatten(0, 1))
         middles = middles.flatten(0, 1)
         pooled = self.point_norm(pooled - self.centre(middles))
         whole = self.part(torch.cat([middles, pooled], 1)).unflatten(0, (-1, centres))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ipca_ros.ops.conv import sparse_conv
-from ipca_ros.ops.grid import Rulebook, SparseGrid
+from ipca_ros.ops.grid import Convolution, Grid
+from ipca_ros.ops.norm import EPSILON, Norm, norm_relu
 
 
 class SparseConv(nn.Module):
@@ -14,31 +14,32 @@ class SparseConv(nn.Module):
         super().__init__()
         self.offsets = offsets
         # [K, I, O] kept as a matrix, which is what optimisers such as Muon work on.
-        self.weight = nn.Parameter(
-            torch.randn(offsets * inputs, outputs) / (offsets * inputs) ** 0.5
-        )
+        self.weight = nn.Parameter(torch.empty(offsets * inputs, outputs))
+        nn.init.normal_(self.weight, std=(offsets * inputs) ** -0.5)
 
-    def forward(self, x: Tensor, rules: Rulebook) -> Tensor:
-        return sparse_conv(x, self.weight.unflatten(0, (self.offsets, -1)), rules)
+    def forward(
+        self, x: Tensor, convolve: Convolution, norm: Norm | None = None, add: Tensor | None = None
+    ) -> Tensor:
+        return convolve(x, self.weight.view(self.offsets, -1, self.weight.shape[1]), norm, add)
 
 
 class NormReLU(nn.BatchNorm1d):
     def __init__(self, width: int) -> None:
-        super().__init__(width, eps=1e-4, momentum=0.03)
+        super().__init__(width, eps=EPSILON, momentum=0.03)
+
+    def fixed(self, x: Tensor) -> Norm | None:
+        """The norm to apply to [N, C], unless it is to be learnt from x."""
+        # One row has no statistics, and a coarse level or a batch of proposals can be one row.
+        if self.training and len(x) > 1:
+            return None
+        assert self.running_mean is not None and self.running_var is not None
+        return Norm(self.running_mean, self.running_var, self.weight, self.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        # One row has no statistics, and a coarse level or a batch of proposals can be one row.
-        learning = self.training and len(x) > 1
-        return nn.functional.batch_norm(
-            x,
-            self.running_mean,
-            self.running_var,
-            self.weight,
-            self.bias,
-            learning,
-            self.momentum or 0,
-            self.eps,
-        ).relu_()
+        if norm := self.fixed(x):
+            return norm_relu(x, norm)
+        values = self.running_mean, self.running_var, self.weight, self.bias
+        return nn.functional.batch_norm(x, *values, True, self.momentum or 0, self.eps).relu_()
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -54,20 +55,20 @@ class _Step(nn.Module):
         super().__init__()
         self.norm, self.conv = NormReLU(inputs), SparseConv(offsets, inputs, outputs)
 
-    def forward(self, x: Tensor, rules: Rulebook) -> Tensor:
-        return self.conv(self.norm(x), rules)
+    def forward(self, x: Tensor, convolve: Convolution, add: Tensor | None = None) -> Tensor:
+        norm = self.norm.fixed(x)
+        return self.conv(x if norm else self.norm(x), convolve, norm, add)
 
 
 class _Residual(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.first, self.second = _Step(27, inputs, outputs), _Step(27, outputs, outputs)
-        self.shortcut = (
-            nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs, bias=False)
-        )
+        self.shortcut = None if inputs == outputs else nn.Linear(inputs, outputs, bias=False)
 
-    def forward(self, x: Tensor, rules: Rulebook) -> Tensor:
-        return self.second(self.first(x, rules), rules) + self.shortcut(x)
+    def forward(self, x: Tensor, grid: Grid) -> Tensor:
+        add = grid.pointwise(x, self.shortcut.weight.T[None], None, None) if self.shortcut else x
+        return self.second(self.first(x, grid.submanifold), grid.submanifold, add)
 
 
 class _Level(nn.Module):
@@ -81,14 +82,14 @@ class _Level(nn.Module):
             rest = (_Residual(width, width) for _ in range(blocks[0] - 1))
             self.tail = nn.ModuleList([_Residual(2 * width, width), *rest])
 
-    def forward(self, x: Tensor, grid: SparseGrid) -> Tensor:
+    def forward(self, x: Tensor, grid: Grid) -> Tensor:
         for block in self.blocks:
-            x = block(x, grid.submanifold)
+            x = block(x, grid)
         if self.deeper:
             coarse, down, up = grid.coarser
             x = torch.cat([x, self.up(self.deeper(self.down(x, down), coarse), up)], 1)
             for block in self.tail:
-                x = block(x, grid.submanifold)
+                x = block(x, grid)
         return x
 
 
@@ -99,6 +100,13 @@ class UNet(nn.Module):
         self.levels = _Level(widths, blocks)
         self.output = NormReLU(widths[0])
 
-    def forward(self, x: Tensor, grid: SparseGrid) -> Tensor:
+    def forward(self, x: Tensor, grid: Grid) -> Tensor:
         """[V, widths[0]] from [V, inputs]."""
-        return self.output(self.levels(self.stem(x, grid.submanifold), grid))
+        x = self.stem(x.to(self.stem.weight.dtype), grid.submanifold)
+        return self.output(self.levels(x, grid).float())
+
+    def halve_precision(self) -> None:
+        """Weights and activations become float16. Norms, and the kernels' sums, stay float32."""
+        for module in self.modules():
+            if isinstance(module, SparseConv | nn.Linear):
+                module.half()

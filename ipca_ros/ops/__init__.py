@@ -1,1 +1,1 @@
-"""Primitives on torch tensors. A hot one has a Numba kernel for the CPU and a plain torch twin."""
+"""Primitives on torch tensors. A hot one has kernels beside its plain torch twin."""

@@ -1,21 +1,27 @@
 """Handing tensors and threads from torch to Numba."""
 
+import threading
+
 import numba
 import numpy as np
 import torch
 
+_SHARED = threading.local()  # Numba keeps its number of threads for each calling thread
+
 
 def view(tensor: torch.Tensor) -> np.ndarray:
     """The memory of a contiguous CPU tensor; a copy of any other."""
-    return tensor.detach().contiguous().numpy()
+    return tensor.contiguous().numpy(force=True)
 
 
 def share_threads() -> int:
     """Give the next Numba kernel as many threads as torch has, and return that number."""
     wanted = torch.get_num_threads()
     threads = min(wanted, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-    numba.set_num_threads(threads)
-    # Numba's first start sets the size of the OpenMP pool that it shares with torch.
-    if torch.get_num_threads() != wanted:
-        torch.set_num_threads(wanted)
+    if getattr(_SHARED, "threads", 0) != threads:
+        numba.set_num_threads(threads)
+        _SHARED.threads = threads
+        # Numba's first start sets the size of the OpenMP pool that it shares with torch.
+        if torch.get_num_threads() != wanted:
+            torch.set_num_threads(wanted)
     return int(threads)

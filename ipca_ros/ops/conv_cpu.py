@@ -7,27 +7,48 @@ place, and the result does not depend on their number.
 
 import numpy as np
 from numba import njit, prange
+from torch import Tensor
+from torch.nn.functional import pad
 
-from ipca_ros.ops.simd import (
-    LANES,
-    ROWS,
-    WIDE,
-    forward_double,
-    forward_single,
-    gradient_double,
-    gradient_single,
-)
+from ipca_ros.ops import simd
+from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.norm import Norm, norm_relu
+from ipca_ros.ops.simd import CHANNELS, LANES, PAIRS, WIDE
 
 _BLOCK = 256  # rows
 
 
+def _padded(x: Tensor) -> Tensor:
+    return pad(x, (0, -x.shape[-1] % LANES)) if x.shape[-1] % LANES else x
+
+
+def convolve(
+    x: Tensor, weight: Tensor, table: Tensor, norm: Norm | None, add: Tensor | None
+) -> Tensor:
+    if norm:  # once for each row, which many pairs then read
+        x = norm_relu(x, norm)
+    out = x.new_empty(table.shape[1], weight.shape[2])
+    start = out[:0] if add is None else add
+    matrices = _padded(weight).flatten(0, 1)
+    _convolve(*map(view, (x, matrices, table, start, out)), share_threads())
+    return out
+
+
+def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
+    inputs, outputs = x.shape[1], grad.shape[1]
+    x, grad = _padded(x), _padded(grad)
+    out = x.new_zeros(len(table), x.shape[1], grad.shape[1])
+    _weight_gradient(*map(view, (x, grad, table, out)), share_threads())
+    return out[:, :inputs, :outputs]
+
+
 @njit(inline="always")
 def _list_pairs(table: np.ndarray, base: int, sources: np.ndarray, targets: np.ndarray) -> int:
-    count = 0
+    count = np.uint64(0)
     for row in range(len(table)):
         sources[count], targets[count] = table[row], base + row
-        count += table[row] >= 0
-    return count
+        count += np.uint64(table[row] >= 0)
+    return int(np.int64(count))
 
 
 @njit(inline="always")
@@ -38,53 +59,86 @@ def _aligned_zeros(rows: int, columns: int) -> np.ndarray:
     return flat[skip : skip + rows * columns].reshape(rows, columns)
 
 
+@njit(inline="always")
+def _vectors(columns: int) -> int:
+    """The width of the next tile, with so many columns left. One vector alone is the slowest."""
+    if not WIDE or columns == LANES:
+        return 1
+    return 2 if columns in (2 * LANES, 4 * LANES) else 3
+
+
 @njit(cache=True, parallel=True, nogil=True)
-def convolve(
-    x: np.ndarray, weight: np.ndarray, table: np.ndarray, out: np.ndarray, threads: int
-) -> None:
-    """Fill out [M, O] from x [N, I], weight [K * I, O] and table [K, M]. LANES divides O."""
-    rows, width = out.shape
-    block = max(1, min(_BLOCK, (rows + threads - 1) // threads))
-    doubled = width - width % (2 * LANES) if WIDE else 0
+def _convolve(
+    x: np.ndarray, weight: np.ndarray, table: np.ndarray, add: np.ndarray, out: np.ndarray,
+    threads: int,
+) -> None:  # fmt: skip
+    """Fill out [M, O] from x [N, I], table [K, M] and weight [K * I, O padded to LANES].
+
+    `add` is [M, O], or has no rows.
+    """
+    share = len(out) // threads + 1
     for thread in prange(threads):
-        sources, targets = np.empty(block + ROWS, np.int64), np.empty(block + ROWS, np.int64)
-        sums = _aligned_zeros(block + 1, width)
-        for start in range(np.int64(thread) * block, rows, threads * block):
-            end = min(start + block, rows)
-            sums[:] = 0
-            for offset in range(len(table)):
-                count = _list_pairs(table[offset, start:end], 0, sources, targets)
-                # The last tile is filled up with pairs that feed a spare row.
-                for spare in range(count, count + ROWS):
-                    sources[spare], targets[spare] = 0, block
-                weight_row = offset * x.shape[1]
-                for column in range(0, doubled, 2 * LANES):
-                    for first in range(0, count, ROWS):
-                        forward_double(x, weight, sums, sources, targets, first, weight_row, column)
-                for column in range(doubled, width, LANES):
-                    for first in range(0, count, ROWS):
-                        forward_single(x, weight, sums, sources, targets, first, weight_row, column)
-            for row in range(end - start):
-                total, result = sums[row], out[start + row]
-                for column in range(width):
-                    result[column] = total[column]
+        first = np.int64(thread) * share
+        _convolve_rows(x, weight, table, add, out, first, min(first + share, len(out)))
+
+
+@njit(cache=True, nogil=True)
+def _convolve_rows(
+    x: np.ndarray, weight: np.ndarray, table: np.ndarray, add: np.ndarray, out: np.ndarray,
+    low: int, high: int,
+) -> None:  # fmt: skip
+    width, block = weight.shape[1], max(high - low, 0) // (max(high - low, 0) // _BLOCK + 1) + 1
+    sources, targets = np.empty(block + PAIRS, np.int64), np.empty(block + PAIRS, np.int64)
+    sums = _aligned_zeros(block + 1, width)
+    flat = sums.reshape(-1)
+    for start in range(low, high, block):
+        end = min(start + block, high)
+        for offset in range(len(table)):
+            count = _list_pairs(table[offset, start:end], 0, sources, targets)
+            # The last tile is filled up with pairs that feed a spare row.
+            for spare in range(count, count + PAIRS):
+                sources[spare], targets[spare] = 0, block
+            row, column = offset * x.shape[1], 0
+            while column < width:
+                vectors = _vectors(width - column)
+                for pair in range(0, count, PAIRS):
+                    if vectors == 3:
+                        simd.forward_3(x, weight, sums, sources, targets, pair, row, column)
+                    elif vectors == 2:
+                        simd.forward_2(x, weight, sums, sources, targets, pair, row, column)
+                    else:
+                        simd.forward_1(x, weight, sums, sources, targets, pair, row, column)
+                column += vectors * LANES
+        result, added = out[start:end].reshape(-1), add[start:end].reshape(-1)
+        if width > out.shape[1]:
+            for place in range(len(result)):
+                flat[place] = sums[place // out.shape[1], place % out.shape[1]]
+        for place in range(len(added)):
+            flat[place] += added[place]
+        for place in range(len(result)):
+            result[place] = flat[place]
+        flat[:] = 0
 
 
 @njit(cache=True, parallel=True, nogil=True)
-def weight_gradient(
+def _weight_gradient(
     x: np.ndarray, grad: np.ndarray, table: np.ndarray, out: np.ndarray, threads: int
 ) -> None:
-    """Add to out [K, I, O] from x [N, I] and grad [M, O]. ROWS divides I, and LANES divides O."""
+    """Add to out [K, I, O] from x [N, I] and grad [M, O]. LANES divides I and O."""
     rows, width = grad.shape
-    doubled = width - width % (2 * LANES) if WIDE else 0
     for thread in prange(threads):
         sources, targets = np.empty(_BLOCK + 1, np.int64), np.empty(_BLOCK + 1, np.int64)
         for start in range(0, rows, _BLOCK):
             for offset in range(np.int64(thread), len(table), threads):
                 count = _list_pairs(table[offset, start : start + _BLOCK], start, sources, targets)
-                sums = out[offset]
-                for channel in range(0, x.shape[1] if count else 0, ROWS):
-                    for column in range(0, doubled, 2 * LANES):
-                        gradient_double(x, grad, sums, sources, targets, count, channel, column)
-                    for column in range(doubled, width, LANES):
-                        gradient_single(x, grad, sums, sources, targets, count, channel, column)
+                sums, column = out[offset], 0
+                while count and column < width:
+                    vectors = _vectors(width - column)
+                    for row in range(0, x.shape[1], CHANNELS):
+                        if vectors == 3:
+                            simd.gradient_3(x, grad, sums, sources, targets, count, row, column)
+                        elif vectors == 2:
+                            simd.gradient_2(x, grad, sums, sources, targets, count, row, column)
+                        else:
+                            simd.gradient_1(x, grad, sums, sources, targets, count, row, column)
+                    column += vectors * LANES

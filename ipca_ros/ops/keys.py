@@ -8,6 +8,9 @@ _XY_BITS, _Z_BITS = 17, 14
 Y_STEP = 1 << _Z_BITS
 X_STEP = Y_STEP << _XY_BITS
 GROUP_STEP = X_STEP << _XY_BITS
+STEPS = (X_STEP, Y_STEP, 1)
+# Cells from 1 - HALVES to HALVES - 2 have keys, which leaves room for their neighbours'.
+HALVES = (1 << _XY_BITS - 1, 1 << _XY_BITS - 1, 1 << _Z_BITS - 1)
 
 # From a key to the middle of each of the nine columns of cells around it.
 COLUMNS = tuple(x * X_STEP + y * Y_STEP for x in (-1, 0, 1) for y in (-1, 0, 1))
@@ -15,16 +18,21 @@ COLUMNS = tuple(x * X_STEP + y * Y_STEP for x in (-1, 0, 1) for y in (-1, 0, 1))
 
 def pack(cells: Tensor, group: Tensor | int = 0) -> Tensor:
     """[N] int64 keys of [N, 3] signed cells. Cells out of range are moved to its border."""
-    keys = group * GROUP_STEP
-    for axis, (bits, step) in enumerate(((_XY_BITS, X_STEP), (_XY_BITS, Y_STEP), (_Z_BITS, 1))):
-        half = 1 << bits - 1
-        keys = keys + (cells[:, axis].long().clamp(1 - half, half - 2) + half) * step
+    keys = group * GROUP_STEP + sum(half * step for half, step in zip(HALVES, STEPS, strict=True))
+    for axis, half, step in zip(cells.long().T, HALVES, STEPS, strict=True):
+        keys = torch.add(keys, axis.clamp(1 - half, half - 2), alpha=step)
     assert isinstance(keys, Tensor)
     return keys
 
 
+def unpack(keys: Tensor) -> Tensor:
+    """The [N, 3] signed cells of [N] keys."""
+    axes = zip(HALVES, STEPS, strict=True)
+    return torch.stack([keys // step % (2 * half) - half for half, step in axes], 1)
+
+
 def halve(keys: Tensor) -> tuple[Tensor, Tensor]:
     """The key of each cell's parent of twice the size, and the cell's place in it, 0 to 7."""
-    x, y, z = (keys & X_STEP) != 0, (keys & Y_STEP) != 0, (keys & 1) != 0
-    cell = keys & (GROUP_STEP - 1) & ~(X_STEP | Y_STEP | 1)
-    return (keys & -GROUP_STEP) | cell >> 1, (4 * x + 2 * y + z).to(torch.int64)
+    place = keys >> _XY_BITS + _Z_BITS - 2 & 4 | keys >> _Z_BITS - 1 & 2 | keys & 1
+    cell = keys & (GROUP_STEP - 1 & ~(X_STEP | Y_STEP | 1))
+    return (keys & -GROUP_STEP) | cell >> 1, place

@@ -6,7 +6,9 @@ from numba import njit, prange
 from torch import Tensor
 
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.keys import COLUMNS, pack
+from ipca_ros.ops.sorting import sort_keys
 
 
 def pairs_within(
@@ -19,85 +21,110 @@ def pairs_within(
     """[E] rows of `queries` [Q, 3] and [E] rows of `points` [N, 3] that are closer than `radius`.
 
     Only members of one group pair up. Without `points` the queries pair with each other, both ways,
-    and each with itself. Time and memory follow the number of pairs.
+    and each with itself. A query's pairs follow one another. Time and memory follow their number.
     """
-    query_keys, query_order = pack((queries / radius).floor(), query_groups).sort(stable=True)
-    queries = queries.index_select(0, query_order)
-    if points is None:
-        points, keys, order = queries, query_keys, query_order
-    else:
-        keys, order = pack((points / radius).floor(), point_groups).sort(stable=True)
-        points = points.index_select(0, order)
-    search = sorted_pairs if queries.device.type == "cpu" else sorted_pairs_twin
-    first, second = search(queries, query_keys, points, keys, radius)
-    return query_order.index_select(0, first), order.index_select(0, second)
+
+    def by_cell(xyz: Tensor, groups: Tensor | int) -> tuple[Tensor, Tensor, Tensor]:
+        keys, rows = sort_keys(pack((xyz / radius).floor(), groups))
+        return xyz.index_select(0, rows), keys, rows
+
+    asking = by_cell(queries, query_groups)
+    return sorted_pairs(
+        *asking, *(asking if points is None else by_cell(points, point_groups)), radius
+    )
 
 
-def sorted_pairs_twin(
-    queries: Tensor, query_keys: Tensor, points: Tensor, keys: Tensor, radius: float
-) -> tuple[Tensor, Tensor]:
-    """The pairs among points that are sorted by the keys of their cells of size `radius`."""
+@Primitive
+def sorted_pairs(
+    queries: Tensor, query_keys: Tensor, query_rows: Tensor,
+    points: Tensor, keys: Tensor, rows: Tensor, radius: float,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    """The pairs of rows among points that are sorted by their cells of size `radius`."""
     middles = (query_keys[:, None] + keys.new_tensor(COLUMNS)).flatten()
     starts = torch.searchsorted(keys, middles - 1)
     sizes = torch.searchsorted(keys, middles + 1, right=True) - starts
     run = torch.repeat_interleave(sizes)
     second = torch.arange(len(run), device=keys.device) + (starts - sizes.cumsum(0) + sizes)[run]
     first = run // len(COLUMNS)
-    near = (queries[first] - points[second]).square().sum(1) < radius**2
-    return first[near], second[near]
+    near = torch.nonzero((queries[first] - points[second]).square().sum(1) < radius**2)[:, 0]
+    return query_rows[first[near]], rows[second[near]]
 
 
-def sorted_pairs(
-    queries: Tensor, query_keys: Tensor, points: Tensor, keys: Tensor, radius: float
-) -> tuple[Tensor, Tensor]:
-    """The CPU kernel for `sorted_pairs_twin`: one pass counts, and the next one writes."""
-    arrays = view(queries), view(query_keys), view(points), view(keys), np.array(COLUMNS)
-    search = (*arrays, np.float32(radius**2), share_threads())
-    ends = np.zeros(len(queries) + 1, np.int64)
-    _search(*search, ends, np.empty((2, 0), np.int64))
-    ends = ends.cumsum()
-    pairs = np.empty((2, ends[-1]), np.int64)
-    if ends[-1]:
-        _search(*search, ends, pairs)
-    return torch.from_numpy(pairs[0]), torch.from_numpy(pairs[1])
+@sorted_pairs.on_cpu
+def _sorted_pairs(
+    queries: Tensor, query_keys: Tensor, query_rows: Tensor,
+    points: Tensor, keys: Tensor, rows: Tensor, radius: float,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    arrays = map(view, (queries, query_keys, query_rows, points, keys, rows))
+    first, second = _search(*arrays, np.float32(radius**2), share_threads())
+    return torch.from_numpy(first), torch.from_numpy(second)
 
 
 @njit(cache=True, parallel=True, nogil=True)
 def _search(
-    queries: np.ndarray,
-    query_keys: np.ndarray,
-    points: np.ndarray,
-    keys: np.ndarray,
-    columns: np.ndarray,
-    squared_radius: np.float32,
-    threads: int,
-    ends: np.ndarray,
-    pairs: np.ndarray,
-) -> None:
-    writing = pairs.shape[1] > 0
-    share = (len(queries) + threads - 1) // threads
+    queries: np.ndarray, query_keys: np.ndarray, query_rows: np.ndarray,
+    points: np.ndarray, keys: np.ndarray, rows: np.ndarray, limit: np.float32, threads: int,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """Each thread lists the partners of its share of the queries. Then the lists are joined."""
+    cuts = [len(queries) * thread // threads for thread in range(threads + 1)]
+    partners = [np.empty(0, np.int32) for _ in range(threads)]
+    ends = np.empty(len(queries), np.int64)
     for thread in prange(threads):
-        starts, stops = np.zeros(9, np.int64), np.zeros(9, np.int64)
-        first = int(np.int64(thread)) * share
-        for query in range(first, min(first + share, len(queries))):
-            x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
-            count = ends[query] if writing else 0
+        low, high = cuts[thread], cuts[thread + 1]
+        partners[thread] = _partners(
+            queries[low:high], query_keys[low:high], points, keys, limit, ends[low:high]
+        )
+    starts = [0]
+    for each in partners:
+        starts.append(starts[-1] + len(each))
+    first, second = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64)
+    for thread in prange(threads):
+        listed, start, pair = partners[thread], starts[thread], 0
+        for query in range(cuts[thread], cuts[thread + 1]):
+            while pair < ends[query]:
+                first[start + pair], second[start + pair] = query_rows[query], rows[listed[pair]]
+                pair += 1
+    return first, second
+
+
+@njit(cache=True, nogil=True)
+def _partners(
+    queries: np.ndarray, query_keys: np.ndarray, points: np.ndarray, keys: np.ndarray,
+    limit: np.float32, ends: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """The near points of one query after another. `ends` gets where each query's stop."""
+    found, count = np.empty(16 * len(queries), np.int32), 0
+    starts, stops = np.zeros(9, np.int64), np.zeros(9, np.int64)
+    # The points around the current cell, side by side, which all its queries go through.
+    around, xyz, size = np.empty(64, np.int32), np.empty((3, 64), np.float32), 0
+    for query in range(len(queries)):
+        if query == 0 or query_keys[query] != query_keys[query - 1]:
+            size = 0
             for column in range(9):
-                middle, start, stop = (
-                    query_keys[query] + columns[column],
-                    starts[column],
-                    stops[column],
-                )
-                while start < len(keys) and keys[start] < middle - 1:
+                middle, start = query_keys[query] + COLUMNS[column], starts[column]
+                while start < len(keys) and keys[np.uint64(start)] < middle - 1:
                     start += 1
-                while stop < len(keys) and keys[stop] <= middle + 1:
+                stop = max(start, stops[column])
+                while stop < len(keys) and keys[np.uint64(stop)] <= middle + 1:
                     stop += 1
                 starts[column], stops[column] = start, stop
-                for point in range(start, stop):
-                    dx, dy, dz = points[point, 0] - x, points[point, 1] - y, points[point, 2] - z
-                    # Written before the test, which is then no branch to mispredict.
-                    if writing and count < ends[query + 1]:
-                        pairs[0, count], pairs[1, count] = query, point
-                    count += dx * dx + dy * dy + dz * dz < squared_radius
-            if not writing:
-                ends[query + 1] = count
+                size += stop - start
+            if size > len(around):
+                around, xyz = np.empty(2 * size, np.int32), np.empty((3, 2 * size), np.float32)
+            place = np.uint64(0)
+            for column in range(9):
+                for point in range(np.uint64(starts[column]), np.uint64(stops[column])):
+                    around[place] = point
+                    for axis in range(3):
+                        xyz[axis, place] = points[point, axis]
+                    place += np.uint64(1)
+        if count + size > len(found):
+            found = np.concatenate((found, np.empty(count + size, np.int32)))
+        x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
+        for each in range(size):
+            dx, dy, dz = xyz[0, each] - x, xyz[1, each] - y, xyz[2, each] - z
+            # Written before the test, which is then no branch to mispredict.
+            found[np.uint64(count)] = around[each]
+            count += dx * dx + dy * dy + dz * dz < limit
+        ends[query] = count
+    return found[:count]

@@ -1,17 +1,23 @@
 """Reductions over rows that share an index."""
 
+import numpy as np
 import torch
+from numba import njit, prange
 from torch import Tensor
+
+from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.dispatch import Primitive
+from ipca_ros.ops.sorting import distinct
 
 
 def segment_sum(values: Tensor, index: Tensor, count: int) -> Tensor:
     """[count, ...] sums of [N, ...] values by their [N] index."""
-    return values.new_zeros(count, *values.shape[1:]).index_add(0, index, values)
+    return values.new_zeros(count, *values.shape[1:]).index_add_(0, index, values)
 
 
 def segment_mean(values: Tensor, index: Tensor, count: int) -> Tensor:
     """[count, C] means of [N, C] values; zero where an index has no rows."""
-    sizes = torch.bincount(index, minlength=count).clamp(min=1)
+    sizes = segment_sum(torch.ones_like(index), index, count).clamp(min=1)
     return segment_sum(values, index, count) / sizes[:, None]
 
 
@@ -19,7 +25,35 @@ def segment_max(values: Tensor, index: Tensor, count: int) -> Tensor:
     """[count, ...] maxima of [N, ...] values; zero where an index has no rows."""
     spread = index.view(-1, *[1] * (values.dim() - 1)).expand_as(values)
     zeros = values.new_zeros(count, *values.shape[1:])
-    return zeros.scatter_reduce(0, spread, values, "amax", include_self=False)
+    return zeros.scatter_reduce_(0, spread, values, "amax", include_self=False)
+
+
+@Primitive
+def max_of_rows(values: Tensor, rows: Tensor) -> Tensor:
+    """[M, C] maxima over [M, K] rows of [N, C] values."""
+    return torch.nn.functional.embedding_bag(rows, values, mode="max")
+
+
+@max_of_rows.on_cpu
+def _max_of_rows(values: Tensor, rows: Tensor) -> Tensor:
+    if torch.is_grad_enabled():
+        return max_of_rows.twin(values, rows)
+    share_threads()
+    return torch.from_numpy(_maxima(view(values), view(rows)))
+
+
+@njit(cache=True, parallel=True, nogil=True, fastmath=True)
+def _maxima(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    maxima = np.empty((len(rows), values.shape[1]), values.dtype)
+    for group in prange(len(rows)):
+        first = np.uint64(rows[group, 0])
+        for column in range(values.shape[1]):
+            maxima[group, column] = values[first, column]
+        for member in range(1, rows.shape[1]):
+            row = np.uint64(rows[group, member])
+            for column in range(values.shape[1]):
+                maxima[group, column] = max(maxima[group, column], values[row, column])
+    return maxima
 
 
 def plurality(
@@ -31,7 +65,7 @@ def plurality(
     index with no rows gets choice -1 and weight 0.
     """
     low = (1 << 32) - 1
-    pairs, pair = torch.unique(index << 32 | choice, return_inverse=True)
+    pairs, pair = distinct(index << 32 | choice)
     totals = segment_sum(torch.ones_like(pair) if weight is None else weight, pair, len(pairs))
     best = segment_max(totals << 32 | (low - (pairs & low)), pairs >> 32, count)
     return torch.where(best > 0, low - (best & low), -1), best >> 32

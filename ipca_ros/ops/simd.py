@@ -1,6 +1,6 @@
 """The innermost loops of the sparse convolution, as vector code that Numba inlines.
 
-Both keep a tile of ROWS x `vectors` x LANES sums in registers and add one outer product to it a
+Both keep a tile of rows x `vectors` x LANES sums in registers and add one outer product to it a
 step. LLVM maps the vectors onto whatever the processor has.
 """
 
@@ -8,14 +8,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 16
 # AVX-512 has four times the register space of AVX2 and NEON, and takes a tile that much larger.
-WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
-ROWS = 8 if WIDE else 4
+_FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()  # type: ignore[attr-defined]
+WIDE = "+avx512f" in _FEATURES
+PAIRS = 8 if WIDE else 6  # rows of the forward tile
+CHANNELS = 8 if WIDE else 4  # rows of the gradient's tile; a divisor of LANES
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(64)
@@ -91,8 +93,8 @@ def _forward(
     builder: Any, vectors: int, x: _Array, weight: _Array, out: _Array,
     sources: _Array, targets: _Array, first: Any, weight_row: Any, column: Any,
 ) -> None:  # fmt: skip
-    """out[targets[p], column:] += x[sources[p]] @ weight[weight_row:, column:], for ROWS pairs."""
-    pairs = [builder.add(first, _INDEX(r)) for r in range(ROWS)]
+    """out[targets[p], column:] += x[sources[p]] @ weight[weight_row:, column:], PAIRS times."""
+    pairs = [builder.add(first, _INDEX(r)) for r in range(PAIRS)]
     rows = [x.at(sources.item(pair), _INDEX(0)) for pair in pairs]
 
     def operands(channel: Any) -> tuple[list[Any], Any]:
@@ -108,16 +110,16 @@ def _gradient(
     builder: Any, vectors: int, x: _Array, grad: _Array, out: _Array,
     sources: _Array, targets: _Array, pairs: Any, channel: Any, column: Any,
 ) -> None:  # fmt: skip
-    """out[channel:, column:] += x[sources, channel:].T @ grad[targets, column:], for ROWS rows."""
+    """out[channel:, column:] += x[sources, channel:].T @ grad[targets, column:], CHANNELS rows."""
 
     def operands(pair: Any) -> tuple[list[Any], Any]:
         row = x.at(sources.item(pair), channel)
-        scalars = [builder.gep(row, [_INDEX(r)]) for r in range(ROWS)]
+        scalars = [builder.gep(row, [_INDEX(r)]) for r in range(CHANNELS)]
         return scalars, grad.at(targets.item(pair), column)
 
-    sums = [out.at(builder.add(channel, _INDEX(r)), column) for r in range(ROWS)]
+    sums = [out.at(builder.add(channel, _INDEX(r)), column) for r in range(CHANNELS)]
     _accumulate(builder, vectors, pairs, sums, operands)
 
 
-forward_single, forward_double = _tile(_forward, 1), _tile(_forward, 2)
-gradient_single, gradient_double = _tile(_gradient, 1), _tile(_gradient, 2)
+forward_1, forward_2, forward_3 = (_tile(_forward, vectors) for vectors in (1, 2, 3))
+gradient_1, gradient_2, gradient_3 = (_tile(_gradient, vectors) for vectors in (1, 2, 3))

@@ -25,7 +25,7 @@ _OUTPUTS = {
     "markers": MarkerArray,
     "objects": InstanceArray,
 }
-_FIXED_ONCE_CONFIGURED = ("model", "device")
+_FIXED_ONCE_CONFIGURED = ("model", "device", "engine", "precision")
 
 
 class SegmentNode(LifecycleNode):
@@ -74,6 +74,8 @@ class SegmentNode(LifecycleNode):
         except InputError as error:
             self.get_logger().error(f"cannot configure: {error}")
             return TransitionCallbackReturn.FAILURE
+        if self._segmenter.engine.warning:
+            self.get_logger().warning(self._segmenter.engine.warning)
         self._outputs = {
             name: self.create_publisher(kind, f"~/{name}", LATCHED)
             for name, kind in _OUTPUTS.items()

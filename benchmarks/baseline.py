@@ -1,0 +1,142 @@
+"""The same model and weights, run with the usual tools.
+
+numpy's voxels, Open3D's normals, scipy's k-d tree and components, a compiled sequential
+Felzenszwalb, spconv, and plain torch for the rest. Each works on the model's voxels, as our stages
+do, and not on the far more numerous points.
+"""
+
+from contextlib import ExitStack
+from unittest.mock import patch
+
+import numpy as np
+import open3d
+import torch
+from numba import njit
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from ipca_ros import Cloud, Segmentation, Segmenter
+from ipca_ros.config import GroupingConfig, PartsConfig
+from ipca_ros.ops.dispatch import twins_only
+
+
+class Baseline(Segmenter):
+    """Load it with `engine="spconv"`."""
+
+    def __call__(self, cloud: Cloud) -> Segmentation:
+        radius = self.model.config.parts.radius
+        tools = {
+            "scene.distinct": _distinct,
+            "scene.cell_sums": _cell_sums,
+            "scene.pairs_within": _graph,
+            "scene.estimate_normals": lambda xyz, *_: _normals(xyz, radius),
+            "parts.felzenszwalb": _felzenszwalb,
+            "pipeline.cluster_votes": _cluster_votes,
+            "pipeline.vote_for_leftovers": _vote_for_leftovers,
+        }
+        with ExitStack() as stack, twins_only():
+            for name, tool in tools.items():
+                stack.enter_context(patch(f"ipca_ros.{name}", tool))
+            return super().__call__(cloud)
+
+
+def _distinct(keys: Tensor) -> tuple[Tensor, ...]:
+    return tuple(map(torch.from_numpy, np.unique(keys.numpy(), return_inverse=True)))
+
+
+def _cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tensor:
+    sums = np.zeros((count, 7))
+    for column, values in enumerate([*xyz.T, *([] if rgb is None else rgb.T)]):
+        sums[:, column] = np.bincount(cell.numpy(), values.numpy())
+    sums[:, 6] = np.bincount(cell.numpy())
+    return torch.from_numpy(sums)
+
+
+def _tree(xyz: np.ndarray) -> KDTree:
+    return KDTree(xyz, balanced_tree=False, compact_nodes=False)  # the quickest to build
+
+
+def _graph(radius: float, xyz: Tensor) -> Tensor:
+    return torch.from_numpy(_tree(xyz.numpy()).query_pairs(radius, output_type="ndarray").T)
+
+
+def _normals(xyz: Tensor, radius: float) -> tuple[Tensor, Tensor]:
+    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(xyz.double().numpy()))
+    cloud.estimate_covariances(open3d.geometry.KDTreeSearchParamRadius(radius))
+    cloud.estimate_normals()  # from those covariances
+    normals, spread = np.asarray(cloud.normals), np.asarray(cloud.covariances)
+    least = np.einsum("ni,nij,nj->n", normals, spread, normals)
+    roughness = (3 * least / np.einsum("nii->n", spread)).clip(0, 1)
+    return torch.from_numpy(normals).float(), torch.from_numpy(roughness).float()
+
+
+def _felzenszwalb(
+    nodes: int, first: Tensor, second: Tensor, weights: Tensor, config: PartsConfig
+) -> tuple[Tensor, Tensor, Tensor]:
+    order = weights.numpy().argsort()
+    edges = (each.numpy()[order] for each in (first, second, weights))
+    roots = _merge_in_order(nodes, *edges, config.merging, config.min_voxels)
+    part = torch.from_numpy(np.unique(roots, return_inverse=True)[1])
+    first, second = part[first], part[second]
+    return part, first[first != second], second[first != second]
+
+
+@njit(cache=True)
+def _merge_in_order(nodes, first, second, weights, merging, least):
+    parent, size, limit = np.arange(nodes), np.ones(nodes), np.full(nodes, merging)
+
+    def root(node):
+        while parent[node] != node:
+            parent[node] = parent[parent[node]]
+            node = parent[node]
+        return node
+
+    for absorbing in (False, True):
+        for edge, weight in enumerate(weights):
+            a, b = root(first[edge]), root(second[edge])
+            small = min(size[a], size[b]) < least
+            if a != b and (small if absorbing else weight <= min(limit[a], limit[b])):
+                a, b = (a, b) if size[a] > size[b] else (b, a)
+                parent[b], size[a] = a, size[a] + size[b]
+                limit[a] = weight + merging / size[a]
+    return np.array([root(node) for node in range(nodes)])
+
+
+def _apart(xyz: Tensor, group: Tensor) -> np.ndarray:
+    """[N, 3] with each group lifted far from the others."""
+    return xyz.double().numpy() + group.numpy()[:, None] * [0, 0, 1000]
+
+
+def _cluster_votes(
+    votes: Tensor, group: Tensor, min_size: Tensor, config: GroupingConfig
+) -> Tensor:
+    count = len(votes)
+    pairs = _tree(_apart(votes, group)).query_pairs(config.radius, output_type="ndarray")
+    core = np.bincount(pairs.ravel(), minlength=count) >= config.voting * config.core_votes
+    first, second = pairs.T
+    linked = core[first] & core[second]
+    graph = coo_array((np.ones(linked.sum(), bool), (first[linked], second[linked])), (count,) * 2)
+    _, cluster = connected_components(graph, directed=False)
+    kept = core & (np.bincount(cluster)[cluster] >= min_size.numpy())
+    numbers = np.full(count, -1)
+    numbers[kept] = np.unique(cluster[kept], return_inverse=True)[1]
+    return torch.from_numpy(numbers)
+
+
+def _vote_for_leftovers(
+    xyz: Tensor, room: Tensor, group: Tensor, cluster: Tensor, reach: Tensor, nearest_within: float
+) -> Tensor:
+    result = cluster.numpy().copy()
+    core, left = np.flatnonzero(result >= 0), np.flatnonzero(result < 0)
+    if not len(core) or not len(left):
+        return cluster
+    scaled = _apart(xyz / reach[:, None], group)
+    near = _tree(scaled[left]).sparse_distance_matrix(_tree(scaled[core]), 1, output_type="ndarray")
+    shape = len(left), result.max() + 1
+    tally = coo_array((np.ones(len(near)), (near["i"], result[core[near["j"]]])), shape).toarray()
+    distances, nearest = _tree(xyz.numpy()[core]).query(xyz.numpy()[left], workers=-1)
+    fallback = np.where(distances < nearest_within, result[core[nearest]], -1)
+    result[left] = np.where(tally.any(1), tally.argmax(1), fallback)
+    return torch.from_numpy(result)

@@ -1,0 +1,86 @@
+"""The node in its own process, from a map's publication to the arrival of its outputs."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import rclpy
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+
+from benchmarks.maps import Maps
+from benchmarks.measure import ms, table, timed
+from benchmarks.peer import Peer
+from ipca_ros import Cloud, Segmenter
+from ipca_ros.io.fields import to_table
+from ipca_ros.msg import InstanceArray
+from ipca_ros.ros.messages import cloud_message
+from ipca_ros.ros.qos import LATCHED
+
+
+@contextmanager
+def robot(folder: Path) -> Iterator[Peer]:
+    rclpy.init()
+    peer = Peer(folder)
+    try:
+        yield peer
+    finally:
+        for process in peer.processes:
+            process.stop()
+        peer.node.destroy_node()
+        rclpy.shutdown()
+
+
+def resident(pid: int, field: str = "VmRSS") -> float:
+    """GiB."""
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 2**20
+
+
+def _row(name: str, cloud: Cloud, folder: Path) -> list[str]:
+    segmenter = Segmenter.load(device="cpu")
+    message = cloud_message(Header(frame_id="map"), to_table(cloud, packed_colour=True))
+    with robot(folder) as peer:
+        publisher = peer.node.create_publisher(PointCloud2, "/map", LATCHED)
+        outputs = (InstanceArray, "/ipca/objects"), (PointCloud2, "/ipca/cloud")
+        heard = [peer.listen(kind, topic, raw=True) for kind, topic in outputs]
+
+        def waits(start: float) -> list[float]:
+            seconds: dict[int, float] = {}
+
+            def all_came() -> bool:
+                for number, messages in enumerate(heard):
+                    if messages:
+                        seconds[number] = time.perf_counter() - start
+                        messages.clear()
+                return len(seconds) == len(heard)
+
+            peer.until(all_came)
+            return [seconds[number] for number in range(len(heard))]
+
+        publisher.publish(message)
+        start = time.perf_counter()
+        node = peer.start("device:=cpu")
+        first = max(waits(start))
+        rounds = []
+        for number in range(5 if len(cloud) > 1e6 else 15):
+            message.header.stamp.sec = number + 1
+            data = serialize_message(message)
+            time.sleep(0.2)
+            alone = timed(lambda: segmenter(cloud))
+            time.sleep(0.2)
+            start = time.perf_counter()
+            publisher.publish(data)
+            rounds.append([alone, *waits(start)])
+        peak = resident(node.handle.pid, "VmHWM")
+    alone, *answers = map(median, zip(*rounds, strict=True))
+    added = [f"{ms(each)} ({each / alone - 1:+.0%})" for each in answers]
+    return [name, ms(alone), *added, f"{first:.1f}", f"{peak:.2f}"]
+
+
+def run(maps: Maps) -> None:
+    headings = ["Map", "Pipeline", "To objects", "To cloud", "Start to first result, s", "Peak GiB"]
+    rows = (_row(name, c, maps.folder) for name, c in maps.clouds.items() if c.faces is None)
+    table("The node, in ms", headings, rows)

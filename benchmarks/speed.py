@@ -1,0 +1,42 @@
+"""The figures of docs/performance.md, on the CPU.
+
+python -m benchmarks.speed [--only SECTION...] [--seed N] [REAL_MAP...]
+"""
+
+import argparse
+import os
+import platform
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+
+from benchmarks.maps import Maps
+from benchmarks.measure import ms, race
+
+SECTIONS = ("pipeline", "network", "commands", "node")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("real", nargs="*", type=Path, help="maps to time beside the generated ones")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--seed", type=int, default=5_000_000)
+    options = parser.parse_args()
+
+    matrix = torch.randn(2048, 2048)
+    (product,) = race([lambda: matrix @ matrix], 3)
+    cores = len(os.sched_getaffinity(0))
+    print(
+        f"{cores} {platform.machine()} cores, {torch.backends.cpu.get_cpu_capability()}.", end=" "
+    )
+    print(f"One 2048x2048x2048 float32 product takes {ms(product)} ms.")
+    with TemporaryDirectory() as folder:
+        maps = Maps(Path(folder), options.seed, options.real)
+        for section in options.only:
+            import_module(f"benchmarks.{section}").run(maps)
+
+
+if __name__ == "__main__":
+    main()

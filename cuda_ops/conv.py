@@ -1,0 +1,111 @@
+"""The sparse convolution in Triton, for float32, float16 and bfloat16. Sums are in float32.
+
+A program owns a tile of the output and gathers its inputs, so nothing is added atomically and a
+result is the same on every run. The norm and ReLU are applied to the gathered tile, and the
+shortcut to the sums, so each step of a U-Net is one launch. Row counts are not specialised on, so a
+new map compiles nothing; nor is anything tuned at run time, which would stall a robot's first map.
+"""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from ipca_ros.ops.norm import EPSILON, Norm
+
+_EPSILON = tl.constexpr(EPSILON)
+_ROWS = 64  # of a tile
+_SPAN = 4096  # rows whose share of a weight's gradient one program sums
+
+
+def _tile(width: int, most: int) -> int:
+    """The largest power of two from 16, the least of a tensor core, that wastes no columns."""
+    return max(16, min(most, width & -width))
+
+
+@triton.jit(do_not_specialize=["rows"], do_not_specialize_on_alignment=["table"])
+def convolve_kernel(
+    x: tl.tensor, weight: tl.tensor, table: tl.tensor, out: tl.tensor, add: tl.tensor,
+    mean: tl.tensor, variance: tl.tensor, gain: tl.tensor, bias: tl.tensor, rows: tl.tensor,
+    OFFSETS: tl.constexpr, INPUTS: tl.constexpr, OUTPUTS: tl.constexpr,
+    NORM: tl.constexpr, ADD: tl.constexpr,
+    ROWS: tl.constexpr, DEPTH: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:  # fmt: skip
+    row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
+    column = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)
+    sums = tl.zeros((ROWS, COLUMNS), tl.float32)
+    for first in range(0, INPUTS, DEPTH):
+        channel = first + tl.arange(0, DEPTH)
+        real = channel < INPUTS
+        if NORM:
+            deviation = tl.sqrt(tl.load(variance + channel, real, 1.0) + _EPSILON)
+            scale = tl.load(gain + channel, real, 0.0) / deviation
+            shift = tl.load(bias + channel, real, 0.0) - tl.load(mean + channel, real, 0.0) * scale
+        for offset in range(OFFSETS):
+            source = tl.load(table + offset * rows.to(tl.int64) + row, row < rows, -1).to(tl.int64)
+            there = (source >= 0)[:, None] & real[None, :]
+            values = tl.load(x + source[:, None] * INPUTS + channel[None, :], there, 0.0)
+            if NORM:
+                active = tl.maximum(values.to(tl.float32) * scale[None, :] + shift[None, :], 0.0)
+                values = tl.where(there, active, 0.0).to(x.dtype.element_ty)
+            places = (offset * INPUTS + channel[:, None]) * OUTPUTS + column[None, :]
+            matrix = tl.load(weight + places, real[:, None] & (column < OUTPUTS)[None, :], 0.0)
+            # Plain TF32 has the precision of float16, and float32 is asked for to have more.
+            sums = tl.dot(values, matrix, sums, input_precision="tf32x3")
+    places = row[:, None] * OUTPUTS + column[None, :]
+    inside = (row < rows)[:, None] & (column < OUTPUTS)[None, :]
+    if ADD:
+        sums += tl.load(add + places, inside, 0.0).to(tl.float32)
+    tl.store(out + places, sums.to(out.dtype.element_ty), inside)
+
+
+def convolve(
+    x: Tensor, weight: Tensor, table: Tensor, norm: Norm | None, add: Tensor | None
+) -> Tensor:
+    (offsets, inputs, outputs), rows = weight.shape, table.shape[1]
+    out = x.new_empty(rows, outputs)
+    # Where the rows are too few to occupy a GPU, narrower tiles make more programs.
+    columns = _tile(outputs, 128 if rows > 128 * _ROWS else 32)
+    convolve_kernel[triton.cdiv(rows, _ROWS), triton.cdiv(outputs, columns)](
+        x.contiguous(), weight.contiguous(), table, out, None if add is None else add.contiguous(),
+        *(norm or [None] * 4), rows, offsets, inputs, outputs, norm is not None, add is not None,
+        _ROWS, _tile(inputs, 128 // x.element_size()), columns,
+    )  # fmt: skip
+    return out
+
+
+@triton.jit(do_not_specialize=["rows"], do_not_specialize_on_alignment=["table"])
+def weight_gradient_kernel(
+    x: tl.tensor, grad: tl.tensor, table: tl.tensor, out: tl.tensor, rows: tl.tensor,
+    INPUTS: tl.constexpr, OUTPUTS: tl.constexpr,
+    SPAN: tl.constexpr, ROWS: tl.constexpr, DEPTH: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:  # fmt: skip
+    span, offset = tl.program_id(0).to(tl.int64), tl.program_id(1).to(tl.int64)
+    across: tl.constexpr = (OUTPUTS + COLUMNS - 1) // COLUMNS
+    channel = tl.program_id(2) // across * DEPTH + tl.arange(0, DEPTH)
+    column = tl.program_id(2) % across * COLUMNS + tl.arange(0, COLUMNS)
+    sums = tl.zeros((DEPTH, COLUMNS), tl.float32)
+    for first in range(0, SPAN, ROWS):
+        row = span * SPAN + first + tl.arange(0, ROWS)
+        source = tl.load(table + offset * rows + row, row < rows, -1).to(tl.int64)
+        there = (source >= 0)[:, None]
+        places = source[:, None] * INPUTS + channel[None, :]
+        values = tl.load(x + places, there & (channel < INPUTS)[None, :], 0.0)
+        places = row[:, None] * OUTPUTS + column[None, :]
+        upstream = tl.load(grad + places, there & (column < OUTPUTS)[None, :], 0.0)
+        sums = tl.dot(tl.trans(values), upstream, sums, input_precision="tf32x3")
+    places = ((span * tl.num_programs(1) + offset) * INPUTS + channel[:, None]) * OUTPUTS
+    inside = (channel < INPUTS)[:, None] & (column < OUTPUTS)[None, :]
+    tl.store(out + places + column[None, :], sums, inside)
+
+
+def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
+    (offsets, rows), inputs, outputs = table.shape, x.shape[1], grad.shape[1]
+    span = _SPAN if rows > _SPAN else _SPAN // 16
+    shares = x.new_empty(triton.cdiv(rows, span), offsets, inputs, outputs, dtype=torch.float32)
+    depth, columns = _tile(inputs, 64), _tile(outputs, 64)
+    tiles = triton.cdiv(inputs, depth) * triton.cdiv(outputs, columns)
+    weight_gradient_kernel[len(shares), offsets, tiles](
+        x.contiguous(), grad, table, shares, rows, inputs, outputs, span, _ROWS, depth, columns
+    )
+    return shares.sum(0).to(x.dtype)
