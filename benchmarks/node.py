@@ -1,5 +1,6 @@
 """The node in its own process, from a map's publication to the arrival of its outputs."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 import rclpy
+from ipca_ros.msg import InstanceArray
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
@@ -16,7 +18,6 @@ from benchmarks.measure import ms, table, timed
 from benchmarks.peer import Peer
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.io.fields import to_table
-from ipca_ros.msg import InstanceArray
 from ipca_ros.ros.messages import cloud_message
 from ipca_ros.ros.qos import LATCHED
 
@@ -76,11 +77,15 @@ def _row(name: str, cloud: Cloud, folder: Path) -> list[str]:
             rounds.append([alone, *waits(start)])
         peak = resident(node.handle.pid, "VmHWM")
     alone, *answers = map(median, zip(*rounds, strict=True))
-    added = [f"{ms(each)} ({each / alone - 1:+.0%})" for each in answers]
-    return [name, ms(alone), *added, f"{first:.1f}", f"{peak:.2f}"]
+    logged = re.findall(r"in (\S+) ms \(pipeline (\S+) ms", node.log)[1:]
+    whole, within = (median(map(float, each)) / 1000 for each in zip(*logged, strict=True))
+    times = [ms(alone), ms(within), f"{whole / within - 1:+.0%}", *map(ms, answers)]
+    return [name, *times, f"{first:.1f}", f"{peak:.2f}"]
 
 
 def run(maps: Maps) -> None:
-    headings = ["Map", "Pipeline", "To objects", "To cloud", "Start to first result, s", "Peak GiB"]
+    _row("to fill the kernels' cache", maps.clouds["small"], maps.folder)
+    headings = ["Map", "Python", "Pipeline in the node", "Decoding and all outputs"]
+    headings += ["To objects, over DDS", "To cloud, over DDS", "First result, s", "Peak GiB"]
     rows = (_row(name, c, maps.folder) for name, c in maps.clouds.items() if c.faces is None)
     table("The node, in ms", headings, rows)

@@ -23,6 +23,17 @@ def _tile(width: int, most: int) -> int:
     return max(16, min(most, width & -width))
 
 
+def forward_tile(rows: int, inputs: int, outputs: int, element_bytes: int) -> dict[str, int]:
+    # Where the rows are too few to occupy a GPU, narrower tiles make more programs.
+    columns = _tile(outputs, 128 if rows > 128 * _ROWS else 32)
+    return {"ROWS": _ROWS, "DEPTH": _tile(inputs, 128 // element_bytes), "COLUMNS": columns}
+
+
+def gradient_tile(rows: int, inputs: int, outputs: int) -> dict[str, int]:
+    span = _SPAN if rows > _SPAN else _SPAN // 16
+    return {"SPAN": span, "ROWS": _ROWS, "DEPTH": _tile(inputs, 64), "COLUMNS": _tile(outputs, 64)}
+
+
 @triton.jit(do_not_specialize=["rows"], do_not_specialize_on_alignment=["table"])
 def convolve_kernel(
     x: tl.tensor, weight: tl.tensor, table: tl.tensor, out: tl.tensor, add: tl.tensor,
@@ -64,12 +75,11 @@ def convolve(
 ) -> Tensor:
     (offsets, inputs, outputs), rows = weight.shape, table.shape[1]
     out = x.new_empty(rows, outputs)
-    # Where the rows are too few to occupy a GPU, narrower tiles make more programs.
-    columns = _tile(outputs, 128 if rows > 128 * _ROWS else 32)
-    convolve_kernel[triton.cdiv(rows, _ROWS), triton.cdiv(outputs, columns)](
+    tile = forward_tile(rows, inputs, outputs, x.element_size())
+    convolve_kernel[triton.cdiv(rows, _ROWS), triton.cdiv(outputs, tile["COLUMNS"])](
         x.contiguous(), weight.contiguous(), table, out, None if add is None else add.contiguous(),
         *(norm or [None] * 4), rows, offsets, inputs, outputs, norm is not None, add is not None,
-        _ROWS, _tile(inputs, 128 // x.element_size()), columns,
+        **tile,
     )  # fmt: skip
     return out
 
@@ -101,11 +111,11 @@ def weight_gradient_kernel(
 
 def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
     (offsets, rows), inputs, outputs = table.shape, x.shape[1], grad.shape[1]
-    span = _SPAN if rows > _SPAN else _SPAN // 16
-    shares = x.new_empty(triton.cdiv(rows, span), offsets, inputs, outputs, dtype=torch.float32)
-    depth, columns = _tile(inputs, 64), _tile(outputs, 64)
-    tiles = triton.cdiv(inputs, depth) * triton.cdiv(outputs, columns)
-    weight_gradient_kernel[len(shares), offsets, tiles](
-        x.contiguous(), grad, table, shares, rows, inputs, outputs, span, _ROWS, depth, columns
+    tile = gradient_tile(rows, inputs, outputs)
+    spans = triton.cdiv(rows, tile["SPAN"])
+    shares = x.new_empty(spans, offsets, inputs, outputs, dtype=torch.float32)
+    tiles = triton.cdiv(inputs, tile["DEPTH"]) * triton.cdiv(outputs, tile["COLUMNS"])
+    weight_gradient_kernel[spans, offsets, tiles](
+        x.contiguous(), grad, table, shares, rows, inputs, outputs, **tile
     )
     return shares.sum(0).to(x.dtype)

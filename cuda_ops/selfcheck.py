@@ -57,13 +57,16 @@ def check(kernels: Kernels, device: torch.device) -> None:
         out = conv(*leaves, rules)
         return [out, *torch.autograd.grad(out, leaves, add)]
 
+    got: Any
+    wanted: Any
     with torch.no_grad(), twins_only():
         wanted = sparse_conv(x, weight, rules, norm, add)
         for kind, tolerance in ((torch.float32, 1e-4), (torch.float16, 1e-2)):
             got = kernels[sparse_conv](x.to(kind), weight.to(kind), rules, norm, add.to(kind))
             agree(sparse_conv, got, wanted, tolerance)
     with torch.enable_grad():
-        agree(sparse_conv, *map(with_gradients, (kernels[sparse_conv], sparse_conv.twin)), 1e-3)
+        got, wanted = (with_gradients(each) for each in (kernels[sparse_conv], sparse_conv.twin))
+    agree(sparse_conv, got, wanted, 1e-3)
 
 
 @cache

@@ -28,7 +28,9 @@ class Segmenter:
         self.settings = settings
         self.engine = Engine(settings)
         path = Path(settings.model).expanduser() if settings.model else SHIPPED
-        self.model = load_model(path).to(self.engine.device)
+        # On one thread. If this one and the caller's both had OpenMP teams, both would be slower.
+        with self.engine.running(1):
+            self.model = load_model(path).to(self.engine.device)
         if self.engine.device.type == "cuda" and settings.precision == "half":
             self.model.halve_precision()
 

@@ -1,6 +1,7 @@
+import sys
+
 import numpy as np
 import pytest
-import torch
 from helpers import office_chairs_found, patch
 
 from ipca_ros import Cloud, InputError, Segmenter, screening
@@ -133,7 +134,16 @@ def test_a_wrong_device_is_named(device, cause):
         Segmenter.load(device=device)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_a_gpu_finds_the_same_objects(room, result):
-    found = Segmenter.load(device="cuda")(room.cloud)
+@pytest.mark.parametrize("engine", ["torch", "spconv"])
+def test_every_engine_finds_the_same_objects(room, result, engine, threads):
+    pytest.importorskip(engine)
+    found = Segmenter.load(device="cpu", engine=engine)(room.cloud)
     assert_same_objects(found.instance, found, result)
+    scores = [[each.score for each in one.objects] for one in (found, result)]
+    np.testing.assert_allclose(*scores, atol=1e-4)
+
+
+def test_a_missing_spconv_names_its_wheel(monkeypatch):
+    monkeypatch.setitem(sys.modules, "spconv.pytorch", None)
+    with pytest.raises(InputError, match="pip install spconv "):
+        Segmenter.load(device="cpu", engine="spconv")

@@ -10,7 +10,6 @@ _CHANNELS = (
     ("r", "g", "b"),
     ("diffuse_red", "diffuse_green", "diffuse_blue"),
 )
-_SHIFTS = np.array([16, 8, 0], np.uint32)
 
 
 def columns(table: np.ndarray) -> dict[str, np.ndarray]:
@@ -36,7 +35,15 @@ def _colour(fields: dict[str, np.ndarray]) -> np.ndarray | None:
         return None
     # Only the bits count: as a float, an opaque colour is often a NaN.
     bits = packed.view(np.dtype(np.uint32).newbyteorder(packed.dtype.byteorder))
-    return (bits[:, None] >> _SHIFTS).astype(np.uint8)
+    blue, green, red, _ = bits.astype("<u4").view(np.uint8).reshape(-1, 4).T
+    return np.stack([red, green, blue], 1)
+
+
+def pack_colours(rgb: np.ndarray) -> np.ndarray:
+    """PCL's [N] float32 `rgb` from [N, 3] uint8."""
+    channels = np.zeros((len(rgb), 4), np.uint8)
+    channels[:, 2], channels[:, 1], channels[:, 0] = rgb.T
+    return channels.view("<f4")[:, 0]
 
 
 def to_table(cloud: Cloud, packed_colour: bool, **extra: np.ndarray) -> np.ndarray:
@@ -46,8 +53,7 @@ def to_table(cloud: Cloud, packed_colour: bool, **extra: np.ndarray) -> np.ndarr
     """
     fields = dict(zip("xyz", cloud.xyz.T, strict=True))
     if cloud.rgb is not None and packed_colour:
-        red, green, blue = cloud.rgb.T.astype(np.uint32)
-        fields["rgb"] = (red << 16 | green << 8 | blue).view(np.float32)
+        fields["rgb"] = pack_colours(cloud.rgb)
     elif cloud.rgb is not None:
         fields |= zip(_CHANNELS[0], cloud.rgb.T, strict=True)
     fields |= extra

@@ -30,7 +30,7 @@ def convolve(
     out = x.new_empty(table.shape[1], weight.shape[2])
     start = out[:0] if add is None else add
     matrices = _padded(weight).flatten(0, 1)
-    _convolve(*map(view, (x, matrices, table, start, out)), share_threads())
+    _convolve(share_threads(), *map(view, (x, matrices, table, start, out)))
     return out
 
 
@@ -38,7 +38,7 @@ def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
     inputs, outputs = x.shape[1], grad.shape[1]
     x, grad = _padded(x), _padded(grad)
     out = x.new_zeros(len(table), x.shape[1], grad.shape[1])
-    _weight_gradient(*map(view, (x, grad, table, out)), share_threads())
+    _weight_gradient(share_threads(), *map(view, (x, grad, table, out)))
     return out[:, :inputs, :outputs]
 
 
@@ -69,8 +69,8 @@ def _vectors(columns: int) -> int:
 
 @njit(cache=True, parallel=True, nogil=True)
 def _convolve(
-    x: np.ndarray, weight: np.ndarray, table: np.ndarray, add: np.ndarray, out: np.ndarray,
-    threads: int,
+    threads: int, x: np.ndarray, weight: np.ndarray, table: np.ndarray, add: np.ndarray,
+    out: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill out [M, O] from x [N, I], table [K, M] and weight [K * I, O padded to LANES].
 
@@ -78,7 +78,7 @@ def _convolve(
     """
     share = len(out) // threads + 1
     for thread in prange(threads):
-        first = np.int64(thread) * share
+        first = int(np.int64(thread)) * share
         _convolve_rows(x, weight, table, add, out, first, min(first + share, len(out)))
 
 
@@ -122,7 +122,7 @@ def _convolve_rows(
 
 @njit(cache=True, parallel=True, nogil=True)
 def _weight_gradient(
-    x: np.ndarray, grad: np.ndarray, table: np.ndarray, out: np.ndarray, threads: int
+    threads: int, x: np.ndarray, grad: np.ndarray, table: np.ndarray, out: np.ndarray
 ) -> None:
     """Add to out [K, I, O] from x [N, I] and grad [M, O]. LANES divides I and O."""
     rows, width = grad.shape

@@ -56,14 +56,14 @@ def _sorted_pairs(
     points: Tensor, keys: Tensor, rows: Tensor, radius: float,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     arrays = map(view, (queries, query_keys, query_rows, points, keys, rows))
-    first, second = _search(*arrays, np.float32(radius**2), share_threads())
+    first, second = _search(share_threads(), np.float32(radius**2), *arrays)
     return torch.from_numpy(first), torch.from_numpy(second)
 
 
 @njit(cache=True, parallel=True, nogil=True)
 def _search(
-    queries: np.ndarray, query_keys: np.ndarray, query_rows: np.ndarray,
-    points: np.ndarray, keys: np.ndarray, rows: np.ndarray, limit: np.float32, threads: int,
+    threads: int, limit: np.float32, queries: np.ndarray, query_keys: np.ndarray,
+    query_rows: np.ndarray, points: np.ndarray, keys: np.ndarray, rows: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """Each thread lists the partners of its share of the queries. Then the lists are joined."""
     cuts = [len(queries) * thread // threads for thread in range(threads + 1)]

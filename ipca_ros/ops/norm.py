@@ -34,14 +34,14 @@ def _norm_relu(x: Tensor, norm: Norm) -> Tensor:
     if torch.is_grad_enabled():
         return norm_relu.twin(x, norm)
     out = x.new_empty(x.shape)
-    _affine_relu(view(x).reshape(-1), *map(view, norm), view(out).reshape(-1), share_threads())
+    _affine_relu(share_threads(), view(x).reshape(-1), view(out).reshape(-1), *map(view, norm))
     return out
 
 
 @njit(cache=True, parallel=True, nogil=True)
 def _affine_relu(
-    x: np.ndarray, mean: np.ndarray, variance: np.ndarray, weight: np.ndarray, bias: np.ndarray,
-    out: np.ndarray, threads: int,
+    threads: int, x: np.ndarray, out: np.ndarray,
+    mean: np.ndarray, variance: np.ndarray, weight: np.ndarray, bias: np.ndarray,
 ) -> None:  # fmt: skip
     width = len(mean)
     step = _TILE * width
@@ -52,7 +52,7 @@ def _affine_relu(
             scale[place], shift[place] = factor, bias[column] - mean[column] * factor
     share = (len(x) // step // threads + 1) * step
     for thread in prange(threads):
-        first = np.int64(thread) * share
+        first = int(np.int64(thread)) * share
         for start in range(first, min(first + share, len(x)), step):
             source, target = x[start : start + step], out[start : start + step]
             for place in range(len(source)):

@@ -16,7 +16,9 @@ from ipca_ros.ops.dispatch import Primitive
 def _plane_fit(m: ModuleType) -> Callable[..., Any]:
     """One formula for the columns of the twin (`m` is torch) and the kernel's numbers (numpy)."""
 
-    def fit(n: Any, x: Any, y: Any, z: Any, xx: Any, yy: Any, zz: Any, xy: Any, xz: Any, yz: Any) -> Any:  # fmt: skip
+    def fit(
+        n: Any, x: Any, y: Any, z: Any, xx: Any, yy: Any, zz: Any, xy: Any, xz: Any, yz: Any
+    ) -> Any:
         """A normal's x, y, z and the roughness, from the sums over a neighbourhood of `n`."""
         zero = 0 * n
         xx, yy, zz = xx - x * x / n, yy - y * y / n, zz - z * z / n

@@ -1,5 +1,6 @@
 """The U-Nets' grids and convolutions on spconv, or on a library with its interface."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ class SpconvEngine:
     def __init__(self, device: torch.device, package: str = "spconv") -> None:
         wheel = "spconv" if device.type == "cpu" else "spconv-cu118"
         advice = f"engine spconv on {device} needs another package: pip install {wheel}"
+        # Each of spconv's layers calls a function of torch's that logs its own deprecation.
+        logging.getLogger("torch.fx._symbolic_trace").setLevel(logging.ERROR)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of deprecations within spconv

@@ -1,5 +1,6 @@
 """The executables."""
 
+import gc
 import os
 import signal
 import sys
@@ -32,6 +33,7 @@ def _run(module: str, node_class: str) -> None:
 
     node, executor = make(), SingleThreadedExecutor()
     executor.add_node(node)
+    gc.freeze()  # or every full collection walks all of torch, for a tenth of a second
     while not signals:
         try:
             executor.spin_once(timeout_sec=0.1)

@@ -11,7 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from ipca_ros import msg
 from ipca_ros.cloud import Cloud, Instance, Segmentation
-from ipca_ros.io.fields import to_table
+from ipca_ros.io.fields import pack_colours, to_table
 from ipca_ros.io.palette import object_colours
 from ipca_ros.io.pointcloud2 import describe_fields
 
@@ -46,8 +46,9 @@ def labelled_cloud(source: PointCloud2, result: Segmentation) -> PointCloud2:
 
 
 def display_cloud(header: Header, result: Segmentation) -> PointCloud2:
-    cloud = Cloud(result.cloud.xyz.astype(np.float32, copy=False), object_colours(result.instance))
-    return cloud_message(header, to_table(cloud, packed_colour=True))
+    cloud = Cloud(result.cloud.xyz.astype(np.float32, copy=False))
+    palette = pack_colours(object_colours(np.arange(result.instance.max(initial=0) + 1)))
+    return cloud_message(header, to_table(cloud, True, rgb=palette.take(result.instance)))
 
 
 def _pose(each: Instance) -> Pose:

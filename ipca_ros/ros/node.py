@@ -1,6 +1,7 @@
 """The node: maps in, objects out."""
 
 import threading
+import time
 import traceback
 from functools import partial
 from typing import Any
@@ -129,21 +130,23 @@ class SegmentNode(LifecycleNode):
         segmenter = self._segmenter
         if segmenter is None or self._input is None:
             return
+        start = time.perf_counter()
         result = segmenter(pointcloud2.decode(map_))
-        outgoing = {
-            "objects": messages.instance_array(map_.header, result),
-            "markers": messages.markers(map_.header, result),
-            "cloud": messages.labelled_cloud(map_, result),
-            "display": messages.display_cloud(map_.header, result),
+        outgoing = {  # the most urgent first, each sent as soon as it is made
+            "objects": partial(messages.instance_array, map_.header),
+            "cloud": partial(messages.labelled_cloud, map_),
+            "markers": partial(messages.markers, map_.header),
+            "display": partial(messages.display_cloud, map_.header),
         }
         with self._publishing:
             if self._input is None:
                 return
-            for name, message in outgoing.items():
-                self._outputs[name].publish(message)
+            for name, make in outgoing.items():
+                self._outputs[name].publish(make(result))
             for note in result.notes:
                 self.get_logger().warning(note)
             self.get_logger().info(
                 f"{len(result.objects)} objects among {len(result.cloud):,} points, "
-                f"in {result.seconds['total']:.2f} s"
+                f"in {1000 * (time.perf_counter() - start):.1f} ms "
+                f"(pipeline {1000 * result.seconds['total']:.1f} ms)"
             )

@@ -2,13 +2,17 @@ import pytest
 import torch
 from torch.nn import functional
 
-from ipca_ros.ops.conv import sparse_conv, sparse_conv_twin
-from ipca_ros.ops.grid import Rulebook, SparseGrid
+from ipca_ros.ops.conv import sparse_conv
+from ipca_ros.ops.grid import SparseGrid
 from ipca_ros.ops.keys import pack
+from ipca_ros.ops.norm import Norm
+from ipca_ros.ops.rulebook import Rulebook
 
 SIDE = 10
-engines = pytest.mark.parametrize("conv", [sparse_conv, sparse_conv_twin])
-widths = pytest.mark.parametrize(("inputs", "outputs"), [(3, 5), (16, 16), (32, 48), (80, 64)])
+engines = pytest.mark.parametrize("conv", [sparse_conv, sparse_conv.twin], ids=["kernel", "twin"])
+widths = pytest.mark.parametrize(
+    ("inputs", "outputs"), [(3, 5), (16, 16), (32, 48), (80, 64), (7, 112)]
+)
 
 
 def grid_of(occupied):
@@ -39,7 +43,7 @@ def assert_same_with_gradients(sparse, dense, x, weight):
 @pytest.mark.parametrize("fill", [0.002, 0.35, 1])
 def test_submanifold_equals_conv3d(conv, inputs, outputs, fill, threads):
     occupied = torch.rand(2, SIDE, SIDE, SIDE) < fill
-    rules = grid_of(occupied).submanifold
+    rules = grid_of(occupied).submanifold.rules
 
     def dense(x, weight):
         kernel = weight.permute(2, 1, 0).unflatten(2, (3, 3, 3))
@@ -66,7 +70,7 @@ def test_down_and_up_equal_strided_and_transposed_conv3d(conv, inputs, outputs, 
             fine
         ]
 
-    for rules, dense, source in ((down, dense_down, fine), (up, dense_up, coarse)):
+    for rules, dense, source in ((down.rules, dense_down, fine), (up.rules, dense_up, coarse)):
         x, weight = torch.randn(source.sum(), inputs), torch.randn(8, inputs, outputs)
         assert_same_with_gradients(lambda x, w, rules=rules: conv(x, w, rules), dense, x, weight)
 
@@ -81,14 +85,29 @@ def test_one_offset_is_a_linear_layer(conv):
 
 @engines
 def test_no_voxels_give_no_rows(conv):
-    rules = SparseGrid(torch.zeros(0, dtype=torch.int64)).submanifold
+    rules = SparseGrid(torch.zeros(0, dtype=torch.int64)).submanifold.rules
     assert conv(torch.zeros(0, 16), torch.ones(27, 16, 16), rules).shape == (0, 16)
 
 
 def test_the_kernel_gives_the_same_bits_on_any_number_of_threads():
-    rules = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.4).submanifold
+    rules = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.4).submanifold.rules
     x, weight = torch.randn(rules.sources.shape[1], 32), torch.randn(27, 32, 32)
     torch.set_num_threads(1)
     alone = sparse_conv(x, weight, rules)
     torch.set_num_threads(2)
     assert torch.equal(alone, sparse_conv(x, weight, rules))
+
+
+@widths
+@pytest.mark.parametrize("learning", [False, True])
+def test_the_fused_norm_and_shortcut_equal_separate_steps(inputs, outputs, learning, threads):
+    rules = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.3).submanifold.rules
+    x, add = (torch.randn(rules.sources.shape[1], width) for width in (inputs, outputs))
+    weight, norm = torch.randn(27, inputs, outputs), Norm(*torch.rand(4, inputs) + 0.1)
+    active = ((x - norm.mean) / (norm.variance + 1e-4).sqrt() * norm.weight + norm.bias).relu()
+    with torch.set_grad_enabled(learning):
+        got = sparse_conv(x, weight, rules, norm, add.requires_grad_())
+    wanted = sparse_conv.twin(active, weight, rules) + add
+    torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-3)
+    if learning:
+        assert torch.equal(torch.autograd.grad(got, add, wanted)[0], wanted)

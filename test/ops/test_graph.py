@@ -4,10 +4,10 @@ import torch
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ipca_ros.ops.graph import components, components_twin
+from ipca_ros.ops.graph import components
 
 
-@pytest.mark.parametrize("find", [components, components_twin])
+@pytest.mark.parametrize("find", [components, components.twin])
 @pytest.mark.parametrize("edges", [0, 100, 260, 2000])
 def test_components_equal_scipys(find, edges):
     first, second = torch.randint(500, (2, edges))

@@ -4,8 +4,8 @@ import torch
 from ipca_ros.ops import neighbours
 
 
-@pytest.mark.parametrize("search", [neighbours.sorted_pairs, neighbours.sorted_pairs_twin])
-@pytest.mark.parametrize(("queries", "points"), [(300, 400), (1, 50), (0, 5), (5, 0)])
+@pytest.mark.parametrize("search", [neighbours.sorted_pairs, neighbours.sorted_pairs.twin])
+@pytest.mark.parametrize(("queries", "points"), [(300, 400), (1, 50), (2, 9000), (0, 5), (5, 0)])
 def test_pairs_are_those_of_an_all_pairs_search(monkeypatch, threads, search, queries, points):
     monkeypatch.setattr(neighbours, "sorted_pairs", search)
     a, b = torch.randn(queries, 3), torch.randn(points, 3)
