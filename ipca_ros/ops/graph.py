@@ -79,7 +79,7 @@ def _cheapest(
     best, bits = np.full(len(limit), NO_EDGE), weights.view(np.int32)
     for edge in range(len(first)):
         a, b = np.uint64(first[edge]), np.uint64(second[edge])
-        barred = np.int64(weights[edge] > min(limit[a], limit[b])) * NO_EDGE
+        barred = np.int64((weights[edge] > limit[a]) | (weights[edge] > limit[b])) * NO_EDGE
         rank = np.int64(bits[edge]) << 32 | edge | barred
         best[a], best[b] = min(best[a], rank), min(best[b], rank)
     return best

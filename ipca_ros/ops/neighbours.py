@@ -93,38 +93,46 @@ def _partners(
     limit: np.float32, ends: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     """The near points of one query after another. `ends` gets where each query's stop."""
-    found, count = np.empty(16 * len(queries), np.int32), 0
-    starts, stops = np.zeros(9, np.int64), np.zeros(9, np.int64)
-    # The points around the current cell, side by side, which all its queries go through.
-    around, xyz, size = np.empty(64, np.int32), np.empty((3, 64), np.float32), 0
-    for query in range(len(queries)):
-        if query == 0 or query_keys[query] != query_keys[query - 1]:
-            size = 0
+    found, count, query = np.empty(16 * len(queries) + 256, np.int32), np.uint64(0), 0
+    columns = np.array(COLUMNS)
+    starts, stops = np.zeros(9, np.uint64), np.zeros(9, np.uint64)
+    last, one = np.uint64(len(keys)), np.uint64(1)
+    while query < len(queries):
+        # Arrays are replaced out here only: within the loop their reference counts would be slow.
+        found = np.concatenate((found[:count], np.empty_like(found)))
+        around = np.empty(len(found), np.uint32)  # the points around the current cell
+        while query < len(queries):
+            key, size = query_keys[query], np.uint64(0)
             for column in range(9):
-                middle, start = query_keys[query] + COLUMNS[column], starts[column]
-                while start < len(keys) and keys[np.uint64(start)] < middle - 1:
-                    start += 1
+                middle, start = key + columns[column], starts[column]
+                while start < last and keys[start] < middle - 1:
+                    start += one
                 stop = max(start, stops[column])
-                while stop < len(keys) and keys[np.uint64(stop)] <= middle + 1:
-                    stop += 1
+                while stop < last and keys[stop] <= middle + 1:
+                    stop += one
                 starts[column], stops[column] = start, stop
                 size += stop - start
-            if size > len(around):
-                around, xyz = np.empty(2 * size, np.int32), np.empty((3, 2 * size), np.float32)
+            end = query + 1
+            while end < len(queries) and query_keys[end] == key:
+                end += 1
+            if count + size * np.uint64(end - query) + 8 > len(found):
+                break
             place = np.uint64(0)
             for column in range(9):
-                for point in range(np.uint64(starts[column]), np.uint64(stops[column])):
-                    around[place] = point
-                    for axis in range(3):
-                        xyz[axis, place] = points[point, axis]
-                    place += np.uint64(1)
-        if count + size > len(found):
-            found = np.concatenate((found, np.empty(count + size, np.int32)))
-        x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
-        for each in range(size):
-            dx, dy, dz = xyz[0, each] - x, xyz[1, each] - y, xyz[2, each] - z
-            # Written before the test, which is then no branch to mispredict.
-            found[np.uint64(count)] = around[each]
-            count += dx * dx + dy * dy + dz * dz < limit
-        ends[query] = count
+                # Runs are short. Writing eight whatever their length saves a misprediction.
+                start, length = starts[column], stops[column] - starts[column]
+                for each in range(np.uint64(8)):
+                    around[place + each] = start + each
+                for each in range(np.uint64(8), length):
+                    around[place + each] = start + each
+                place += length
+            while query < end:
+                x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
+                for each in range(size):
+                    point = around[each]
+                    dx, dy, dz = points[point, 0] - x, points[point, 1] - y, points[point, 2] - z
+                    found[count] = point  # before the test, which is then no branch
+                    count += np.uint64(dx * dx + dy * dy + dz * dz < limit)
+                ends[query] = count
+                query += 1
     return found[:count]
