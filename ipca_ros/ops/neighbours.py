@@ -93,13 +93,14 @@ def _partners(
     limit: np.float32, ends: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     """The near points of one query after another. `ends` gets where each query's stop."""
-    found, count, query = np.empty(16 * len(queries) + 256, np.int32), np.uint64(0), 0
+    found, count, query = np.empty(8 * len(queries) + 256, np.int32), np.uint64(0), 0
     columns = np.array(COLUMNS)
     starts, stops = np.zeros(9, np.uint64), np.zeros(9, np.uint64)
     last, one = np.uint64(len(keys)), np.uint64(1)
     while query < len(queries):
         # Arrays are replaced out here only: within the loop their reference counts would be slow.
-        found = np.concatenate((found[:count], np.empty_like(found)))
+        earlier, found = found, np.empty(2 * len(found), np.int32)
+        found[:count] = earlier[:count]
         around = np.empty(len(found), np.uint32)  # the points around the current cell
         while query < len(queries):
             key, size = query_keys[query], np.uint64(0)

@@ -19,3 +19,8 @@ def test_points_pair_with_each_other_and_themselves():
     xyz = torch.tensor([[5.0, 0, 0], [0, 0, 0], [0.05, 0, 0]])
     found = torch.stack(neighbours.pairs_within(0.1, xyz), 1)
     assert sorted(found.tolist()) == [[0, 0], [1, 1], [1, 2], [2, 1], [2, 2]]
+
+
+def test_a_crowded_cell_outgrows_the_first_buffer():
+    first, _ = neighbours.pairs_within(1, torch.rand(3, 3) / 2, points=torch.rand(5000, 3) / 2)
+    assert torch.bincount(first).tolist() == [5000] * 3
