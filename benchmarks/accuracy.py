@@ -21,7 +21,8 @@ from ipca_ros.model.ipca import IPCA
 from ipca_ros.objects import MIN_HYPOTHESIS
 from ipca_ros.ops.segments import segment_mean
 from ipca_ros.pipeline import predict, propose
-from ipca_ros.scene import prepare, voxelise
+from ipca_ros.scene import prepare
+from ipca_ros.voxels import voxelise
 
 # Each point stands at its cell's centre, so it takes its cell's label.
 INPUTS: dict[str, Callable[[Cloud], Cloud]] = {

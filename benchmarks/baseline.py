@@ -28,11 +28,12 @@ class Baseline(Segmenter):
     def __call__(self, cloud: Cloud) -> Segmentation:
         radius = self.model.config.parts.radius
         tools = {
-            "scene.distinct": _distinct,
-            "scene.cell_sums": _cell_sums,
+            "voxels.distinct": _distinct,
+            "voxels.cell_sums": _cell_sums,
             "scene.pairs_within": _graph,
             "scene.estimate_normals": lambda xyz, *_: _normals(xyz, radius),
             "parts.felzenszwalb": _felzenszwalb,
+            "mapping.tiles.WHOLE": np.inf,  # tiles would add their margins to its work
             "pipeline.cluster_votes": _cluster_votes,
             "pipeline.vote_for_leftovers": _vote_for_leftovers,
         }

@@ -6,5 +6,8 @@
     engine: native   # native, torch or spconv
     precision: half  # of the U-Nets on a GPU: half or single
     min_score: 0.4   # higher gives fewer and surer objects
+    up: auto         # or an axis such as "z" or "-y", or a vector such as "0,0.6,0.8"
+    unit: m          # of the map's coordinates: m, cm, mm, ft or in
+    tile: 3.6        # metres; larger makes a whole run of a large map faster, and an update slower
     threads: 0       # CPU threads; 0 is one for each core
     autostart: true  # false leaves the node to a lifecycle manager

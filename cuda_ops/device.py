@@ -32,7 +32,7 @@ class Stopwatch:
         if self._device.type == "cuda":
             torch.cuda.synchronize(self._device)
         now = time.perf_counter()
-        self.seconds[stage], self._last = now - self._last, now
+        self.seconds[stage], self._last = self.seconds.get(stage, 0) + now - self._last, now
 
     def total(self) -> float:
         return time.perf_counter() - self._start

@@ -9,7 +9,7 @@ from ipca_ros.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """Points with z up. Positions that are not finite are allowed, and get no label."""
+    """Points in any frame. Positions that are not finite are allowed, and get no label."""
 
     xyz: np.ndarray  # [N, 3] float32, or float64 if it was given so
     rgb: np.ndarray | None = None  # [N, 3] uint8; may be given as 0-255 values or as 0-1 floats
@@ -84,6 +84,20 @@ class Instance:
 
 
 @dataclass(frozen=True, eq=False)
+class Survey:
+    """A result by occupied voxel, which is small however many points the cloud has."""
+
+    level: np.ndarray  # [V, 3] float32 metres from `origin`, with z up
+    instance: np.ndarray  # [V] int32
+    rotation: np.ndarray  # [3, 3] from the input's frame to the level one; its last row is up
+    origin: np.ndarray  # [3] metres, in the input's frame
+
+    def xyz(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """[R, 3] float64 metres in the input's frame."""
+        return self.level[rows] @ self.rotation + self.origin
+
+
+@dataclass(frozen=True, eq=False)
 class Segmentation:
     """The result for one cloud. The arrays follow the order of its points."""
 
@@ -95,3 +109,4 @@ class Segmentation:
     objects: tuple[Instance, ...]  # best first
     notes: tuple[str, ...]  # what a user should know about this input
     seconds: dict[str, float]  # by stage, and "total"
+    survey: Survey | None = None  # None where the cloud had too little to go on

@@ -3,12 +3,31 @@
 `Settings` belongs to a run. `ModelConfig` belongs to a model, and travels in its file.
 """
 
+import math
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from ipca_ros.classes import CLASSES, SCANNET, STUFF
 from ipca_ros.errors import InputError
 from ipca_ros.schema import Checked, setting
+
+
+UNITS = {"m": 1.0, "mm": 0.001, "cm": 0.01, "ft": 0.3048, "in": 0.0254}
+
+
+def _direction(text: str) -> tuple[float, ...] | None:
+    text = text.strip().lower()
+    if text == "auto":
+        return None
+    if re.fullmatch("[+-]?[xyz]", text):
+        return tuple((axis == text[-1]) * (-1.0 if text[0] == "-" else 1.0) for axis in "xyz")
+    with suppress(ValueError, ZeroDivisionError):
+        x, y, z = map(float, text.strip("[]()").replace(",", " ").split())
+        if math.isfinite(length := math.hypot(x, y, z)):
+            return x / length, y / length, z / length
+    raise InputError(f"up must be auto, an axis such as -y, or three numbers, not {text!r}")
 
 
 @dataclass(frozen=True)
@@ -24,12 +43,35 @@ class Settings(Checked):
     min_score: float = setting(
         0.4, "Objects that score less are left out. Higher gives fewer and surer objects.", 0, 1
     )
+    up: str = setting(
+        "auto", "Which way is up: auto, an axis such as z or -y, or a vector such as 0,0.6,0.8."
+    )
+    unit: Literal["m", "cm", "mm", "ft", "in"] = setting("m", "Of the input's coordinates.")
+    tile: float = setting(
+        3.6,
+        "Side of the tiles of a large map. Larger makes a whole run faster, and an update slower.",
+        1,
+        100,
+    )
     threads: int = setting(
         0,
         "CPU threads; 0 is one for each core. Fewer leave more to the rest of the robot.",
         0,
         1024,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _direction(self.up)
+
+    @property
+    def up_vector(self) -> tuple[float, ...] | None:
+        """Of unit length; None for auto."""
+        return _direction(self.up)
+
+    @property
+    def metres_per_unit(self) -> float:
+        return UNITS[self.unit]
 
 
 @dataclass(frozen=True)

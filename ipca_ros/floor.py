@@ -9,29 +9,50 @@ from ipca_ros.ops.segments import segment_sum
 _BIN = 0.05  # metres of height
 _FLOOR_SHARE = 0.2  # of the largest level surface; less than that, lower down, is taken for strays
 _CELL = 0.4  # metres between the knots of the floor's relief
+_DRIFT = 0.3  # metres by which a tile's floor may differ from its storey's with no more proof
+_PATCH, _AREA = 40, 2400  # voxels that prove a floor at the expected height, and at another
 
 
-def height_above_floor(xyz: Tensor, normals: Tensor) -> Tensor:
-    """[V] metres, from [V, 3] voxels of one storey with z up, and their [V, 3] normals."""
+def height_above_floor(xyz: Tensor, normals: Tensor, expected: float | None = None) -> Tensor:
+    """[V] metres, from [V, 3] voxels of one storey with z up, and their [V, 3] normals.
+
+    A tile may show no floor, so it is told at which z the storey's is `expected`.
+    """
     level = torch.nonzero(normals[:, 2].abs() > 0.9)[:, 0]
-    if len(level) < 20:
+    surfaces = xyz[level].double()
+    start = _floor_level(surfaces[:, 2], expected) if len(level) >= 20 else None
+    if start is None and expected is None:
         return xyz[:, 2] - xyz[:, 2].kthvalue(1 + len(xyz) // 100).values
-    height = _above_plane(xyz, xyz[level].double())
+    if start is None:
+        return xyz[:, 2] - expected
+    height = _above_plane(xyz, surfaces, start)
     return height - _relief(xyz[:, :2], level, height[level])
+
+
+def _floor_level(heights: Tensor, expected: float | None) -> float | None:
+    """The z of the floor, from the [L] z of level voxels: the lowest large surface."""
+    bottom = heights.min()
+    counts = torch.bincount(((heights - bottom) / _BIN).long())
+    bands = functional.pad(counts, (1, 1)).unfold(0, 3, 1).sum(1)
+    levels = bottom + (torch.arange(len(bands), device=bands.device) + 0.5).double() * _BIN
+    lowest = int(torch.nonzero(bands >= _FLOOR_SHARE * bands.max())[0])
+    lowest += int(bands[lowest : lowest + 4].argmax())
+    if expected is None or abs(levels[lowest] - expected) < _DRIFT:
+        return float(levels[lowest])
+    near = bands * ((levels - expected).abs() < _DRIFT)
+    if near.max() >= _PATCH:
+        return float(levels[near.argmax()])
+    # A ramp or a split level. What is smaller, or much higher, is a bed or the ceiling.
+    rise = levels[lowest] - expected
+    return float(levels[lowest]) if rise < 0 or (bands[lowest] >= _AREA and rise < 1.5) else None
 
 
 def _tukey(residuals: Tensor, band: float) -> Tensor:
     return (1 - (residuals / band).square()).clamp(min=0).square()
 
 
-def _above_plane(xyz: Tensor, level: Tensor) -> Tensor:
-    """[V] heights above the plane of the lowest large surface among the [L, 3] level voxels."""
-    bottom = level[:, 2].min()
-    counts = torch.bincount(((level[:, 2] - bottom) / _BIN).long())
-    bands = functional.pad(counts, (1, 1)).unfold(0, 3, 1).sum(1)
-    lowest = int(torch.nonzero(bands >= _FLOOR_SHARE * bands.max())[0])
-    start = bottom + (lowest + bands[lowest : lowest + 4].argmax() + 0.5) * _BIN
-
+def _above_plane(xyz: Tensor, level: Tensor, start: float) -> Tensor:
+    """[V] heights above the plane of those [L, 3] level voxels that lie near z = `start`."""
     middle = level[(level[:, 2] - start).abs() < 3 * _BIN].mean(0)
     level = level - middle
     design = torch.cat([level[:, :2], torch.ones_like(level[:, :1])], 1)

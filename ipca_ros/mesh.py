@@ -4,7 +4,7 @@ import numpy as np
 
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
-from ipca_ros.screening import MAX_VOXELS
+from ipca_ros.limits import MAX_POINTS
 
 _PER_VOXEL = 6  # points on a voxel's worth of face
 _PLASTIC = 1.324717957244746  # its inverse powers spread a sequence evenly over the unit square
@@ -19,8 +19,9 @@ def fill_faces(cloud: Cloud, voxel: float) -> Cloud:
     longest = np.linalg.norm([b - a, c - b, a - c], axis=2).max(0, initial=0)
     area = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
     counts = np.where(longest > voxel, np.ceil(_PER_VOXEL * area / voxel**2 + longest / voxel), 0)
-    if counts.sum() > 2 * _PER_VOXEL * MAX_VOXELS:
-        raise InputError(f"the mesh covers {area.sum():,.0f} m², past the limit: is it in metres?")
+    if counts.sum() > MAX_POINTS / 10:
+        raise InputError(f"the mesh's faces would give {counts.sum():,.0f} points, and the limit is "
+            f"{MAX_POINTS // 10:,}. If it is in millimetres or centimetres, set unit (--unit)")
 
     face = np.repeat(np.arange(len(faces)), counts.astype(int))
     number = np.arange(1, len(face) + 1) - (counts.cumsum() - counts)[face]

@@ -1,4 +1,4 @@
-"""From points to what the network takes. Training and inference both come through here."""
+"""From voxels to what the network takes. Training and inference both come through here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -8,42 +8,13 @@ from torch import Tensor
 
 from ipca_ros.config import ModelConfig
 from ipca_ros.floor import height_above_floor
-from ipca_ros.ops.cells import cell_keys, cell_sums
 from ipca_ros.ops.keys import GROUP_STEP
 from ipca_ros.ops.neighbours import pairs_within
 from ipca_ros.ops.normals import estimate_normals
-from ipca_ros.ops.sorting import distinct
 from ipca_ros.parts import implicit_parts
+from ipca_ros.voxels import Voxels
 
 INPUT_CHANNELS = {"local": 16, "centred": 6}
-
-# Voxel faces lie off the round numbers, where mappers put their lattices and rounding would decide.
-_PHASE = 0.263
-# The origin moves in steps that keep the cells of every U-Net level fixed to the map's frame.
-_ORIGIN_STEP = 128
-
-
-@dataclass(frozen=True, eq=False)
-class Voxels:
-    keys: Tensor  # [V] sorted
-    xyz: Tensor  # [V, 3] mean of the points, in metres from a nearby origin
-    within: Tensor  # [V, 3] that mean's place in its voxel, -0.5 to 0.5
-    rgb: Tensor | None  # [V, 3] 0 to 255
-    of_point: Tensor  # [N] the voxel of each point
-
-
-def voxelise(xyz: Tensor, rgb: Tensor | None, size: float) -> Voxels:
-    """Average [N, 3] finite points, N > 0, and their [N, 3] colours."""
-    middle = xyz[:: 1 + len(xyz) // 4096].median(0).values.double() / size + _PHASE
-    shift = _PHASE - (middle / _ORIGIN_STEP).round() * _ORIGIN_STEP
-    frame = torch.cat([torch.diag(torch.full_like(shift, 1 / size)), shift[:, None]], 1)
-    keys, of_point = distinct(cell_keys(xyz, frame))
-    sums = cell_sums(xyz, rgb, of_point, len(keys))
-    means = sums[:, :6] / sums[:, 6:]
-    place = means[:, :3] / size + shift
-    colour = None if rgb is None else means[:, 3:].float()
-    within = place - place.floor() - 0.5
-    return Voxels(keys, (place * size).float(), within.float(), colour, of_point)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +50,8 @@ class Scene:
         return Scene(*map(torch.cat, per_voxel), torch.cat(edges, 1))  # type: ignore[call-arg]
 
 
-def prepare(voxels: Voxels, config: ModelConfig) -> Scene:
+def prepare(voxels: Voxels, config: ModelConfig, floor: float | None = None) -> Scene:
+    """The voxels are of one storey. `floor` is the z at which its floor is expected, if known."""
     xyz, rgb = voxels.xyz, voxels.rgb
     # Mappers without a camera fill the colour with black, white or some other constant.
     if rgb is not None and bool((rgb == rgb[0]).all()):
@@ -95,7 +67,7 @@ def prepare(voxels: Voxels, config: ModelConfig) -> Scene:
         position = xyz - xyz.mean(0)
         inputs = torch.cat([torch.zeros_like(xyz) if rgb is None else rgb / 127.5 - 1, position], 1)
     else:
-        height = height_above_floor(xyz, normals).clamp(-0.5, 3)
+        height = height_above_floor(xyz, normals, floor).clamp(-0.5, 3)
         position = torch.nn.functional.pad(height[:, None], (2, 0))
         x, y, z = normals.T
         ones = torch.ones_like(height)

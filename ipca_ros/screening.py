@@ -1,65 +1,84 @@
 """What in a map cannot be used, in words for the user."""
 
 import numpy as np
+from scipy.spatial import KDTree
+from torch import Tensor
 
-from ipca_ros.config import ModelConfig
+from ipca_ros.config import UNITS, ModelConfig
 from ipca_ros.errors import InputError
-from ipca_ros.ops.neighbours import pairs_within
-from ipca_ros.scene import Voxels
+from ipca_ros.limits import MAX_VOXELS
+from ipca_ros.mapping.patches import Patches
+from ipca_ros.ops.keys import HALVES
+from ipca_ros.voxels import ORIGIN_STEP, Voxels
 
-MAX_VOXELS = 2_000_000
-REACH = np.array([500.0, 500.0, 100.0])  # metres from the map's median, which voxel keys can span
-
-_FLAT = 0.1  # metres of height
-_SAMPLE = 2000
+_FLAT = 0.1  # metres
+_STOREY = 3.0  # metres, by which the likely unit is told
 
 
-def usable_points(xyz: np.ndarray) -> tuple[np.ndarray | slice, list[str]]:
-    """The rows of [N, 3] that are finite and within reach, and notes about the rest."""
-    if not len(xyz):
-        return slice(None), ["the cloud is empty"]
-    columns = np.ascontiguousarray(xyz.T)
-    usable, notes = np.isfinite(columns).all(0), []
-    if lost := len(xyz) - np.count_nonzero(usable):
-        notes.append(f"{lost} of {len(xyz)} points are not finite and have no label")
-    if lost == len(xyz):
-        return usable, notes
+def _likely_unit(sample: np.ndarray, unit: str) -> str:
+    """Advice, if [S, 3] points in metres would be a storey high in a smaller unit than theirs."""
+    centred = sample - np.median(sample, 0)
+    centred = centred[np.abs(centred).max(1) <= np.quantile(np.abs(centred).max(1), 0.98)]
+    axes = np.linalg.eigh(centred.T @ centred)[1]
+    thinnest = np.ptp(np.quantile(centred @ axes, [0.01, 0.99], axis=0), axis=0).min()
+    misfit = {
+        name: abs(np.log(max(thinnest, 1e-9) / UNITS[unit] * metres / _STOREY)) + (name != "m")
+        for name, metres in UNITS.items()
+        if name not in ("ft", "in") or name == unit
+    }
+    likely = min(misfit, key=misfit.__getitem__)
+    if likely == unit or misfit[likely] > 3:
+        return ""
+    word = {"m": "metres", "mm": "millimetres", "cm": "centimetres"}[likely]
+    return f"It is likely in {word}: set unit to {likely} (--unit {likely})"
 
-    finite = columns[:, usable] if lost else columns
-    middle = np.quantile(finite[:, :: 1 + finite.shape[1] // _SAMPLE], 0.5, axis=1, method="lower")
-    usable &= ((columns >= (middle - REACH)[:, None]) & (columns <= (middle + REACH)[:, None])).all(
-        0
-    )
-    far = len(xyz) - lost - np.count_nonzero(usable)
-    beyond = (
-        f"over {REACH[0]:.0f} m aside from the map's middle, or {REACH[2]:.0f} m above or below it"
-    )
-    if far > 0.2 * (len(xyz) - lost) + 10:
+
+def screen_extent(sample: np.ndarray, config: ModelConfig, unit: str) -> None:
+    """Refuses, from [S, 3] of its finite points in metres, a map that voxel keys cannot span."""
+    reach = (np.array(HALVES) - ORIGIN_STEP) * config.voxel
+    far = (np.abs(sample - np.median(sample, 0)) > reach).any(1).sum()
+    if far > 0.2 * len(sample) + 10:
         raise InputError(
-            f"{far} points lie {beyond}. Lengths must be metres: is the map in millimetres?"
+            f"much of the map lies over {reach[0]:,.0f} m aside from its middle, or "
+            f"{reach[2]:.0f} m above or below it, which is the limit. "
+            + (_likely_unit(sample, unit) or "Check its unit (--unit)")
         )
-    if far:
-        notes.append(f"{far} of {len(xyz)} points have no label: they lie {beyond}")
-    return usable if lost or far else slice(None), notes
 
 
-def screen_voxels(voxels: Voxels, config: ModelConfig) -> str | None:
+def lost_points(xyz: Tensor, voxels: Voxels) -> list[str]:
+    """Notes on those of the [N, 3] points that have no voxel."""
+    if voxels.of_point.min() >= 0:
+        return []
+    lost = xyz[voxels.of_point < 0]
+    far = int(lost.isfinite().all(1).sum())
+    causes = {"are not finite": len(lost) - far, "lie far outside the map": far}
+    return [f"{n} of {len(xyz)} points {cause} and have no label" for cause, n in causes.items() if n]
+
+
+def screen_voxels(voxels: Voxels, patches: Patches, config: ModelConfig, unit: str) -> str | None:
     """Why no objects can be found among these voxels, if that is so."""
-    count, xyz = len(voxels.keys), voxels.xyz
+    count = len(voxels.keys)
     if count > MAX_VOXELS:
         raise InputError(
             f"the map fills {count:,} voxels of {100 * config.voxel:g} cm, and the limit is "
             f"{MAX_VOXELS:,}: cut it into smaller maps"
         )
     if count < config.grouping.min_voxels:
-        return f"the map fills only {count} voxels, too few for an object"
-    if xyz[:, 2].max() - xyz[:, 2].min() < _FLAT:
+        advice = "" if unit == "m" else f". Is its unit really {unit}?"
+        return f"the map fills only {count} voxels, too few for an object{advice}"
+    sample = voxels.xyz[:: 1 + count // 2000].cpu().numpy()
+    if np.ptp(np.quantile(sample, [0.005, 0.995], axis=0), axis=0).min() < _FLAT:
         return "the map is flat, so it has no objects: set the mapper to publish a 3D map"
-    # Parts need surfaces: on average, more neighbours than points along a line have.
-    sample = xyz[:: 1 + count // _SAMPLE]
-    if len(pairs_within(config.parts.radius, sample, points=xyz)[0]) < 2.5 * len(sample):
+    # A patch of surface with a point every 0.85 radii has nine. Sparser points form no parts.
+    if patches.voxels[patches.voxels >= 9].sum() < 0.1 * patches.voxels.sum():
+        tree = KDTree(voxels.xyz.cpu().numpy(), balanced_tree=False, compact_nodes=False)
+        spacing = np.median(tree.query(sample, 3)[0][:, 2])
+        advice = (spacing > 0.25 and _likely_unit(sample, unit)) or (
+            "Lower the mapper's voxel or leaf size, or accumulate its registered scans "
+            "(accumulate:=true, or --accumulate on a bag)"
+        )
         return (
-            f"the map is too sparse: this model needs a point every {62 * config.parts.radius:.0f} "
-            "cm or closer. Lower the mapper's voxel or leaf size, and check that the unit is metres"
+            f"the map is too sparse: it has a point every {100 * spacing:.0f} cm, and this model "
+            f"needs one every {62 * config.parts.radius:.0f} cm or closer. {advice}"
         )
     return None

@@ -1,6 +1,8 @@
 """The Python interface: a cloud in, a segmentation out."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,22 +10,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ipca_ros.classes import NO_LABEL
-from ipca_ros.cloud import Cloud, Segmentation
+from ipca_ros.cloud import Cloud, Instance, Segmentation, Survey
 from ipca_ros.config import Settings
 from ipca_ros.cuda_ops.device import Stopwatch
 from ipca_ros.engines import Engine
+from ipca_ros.limits import check_points
+from ipca_ros.mapping.ghosts import find_ghosts
+from ipca_ros.mapping.labels import Labels, label_voxels
+from ipca_ros.mapping.levelling import Up
+from ipca_ros.mapping.survey import History, Surveyor
+from ipca_ros.mapping.tiles import Progress
 from ipca_ros.mesh import fill_faces
 from ipca_ros.model.file import SHIPPED, load_model
-from ipca_ros.objects import MIN_HYPOTHESIS, describe
-from ipca_ros.pipeline import predict, proposal_scores
-from ipca_ros.scene import prepare, voxelise
-from ipca_ros.screening import screen_voxels, usable_points
+from ipca_ros.objects import MIN_HYPOTHESIS, describe, label_points
+from ipca_ros.voxels import Voxels
 
 STAGES = ("parts", "backbone", "context", "grouping", "scoring")
 
+# Gives objects, which are numbered from 1, the ids that they are to have.
+Namer = Callable[[tuple[Instance, ...], Survey], tuple[Instance, ...]]
+
 
 class Segmenter:
+    """Each cloud is taken on its own. A `Tracker` follows the maps of one mapper."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.engine = Engine(settings)
@@ -43,55 +53,54 @@ class Segmenter:
             Settings().updated({"model": os.fspath(model or ""), "device": device, **settings})
         )
 
-    def __call__(self, cloud: Cloud) -> Segmentation:
-        with self.engine.running(self.settings.threads):
-            return self._segment(cloud)
+    def __call__(self, cloud: Cloud, progress: Progress = iter) -> Segmentation:
+        """`progress` wraps the list of a large map's tiles, as `tqdm` would."""
+        return self.run(cloud, History(), None, lambda objects, _: objects, progress)
 
     @torch.inference_mode()
-    def _segment(self, cloud: Cloud) -> Segmentation:
-        watch, classes = Stopwatch(self.model.device), self.model.config.classes
-        filled, given = fill_faces(cloud, self.model.config.voxel), len(cloud)
-        instance, label = (
-            np.zeros(len(filled), np.uint32),
-            np.full(len(filled), NO_LABEL, np.uint16),
-        )
-        scores = np.zeros((0, len(classes)), np.float32)
-        rows, notes = usable_points(filled.xyz)
-        rgb = None if filled.rgb is None else filled.rgb[rows]
-        if found := self._label(filled.xyz[rows], rgb, notes, watch):
-            instance[rows], label[rows], scores = (each.cpu().numpy() for each in found)
-        objects = describe(filled.xyz, instance, scores, classes, given)
-        instance, label = instance[:given], label[:given]
-        score = np.array([0, *(each.score for each in objects)], np.float32).take(instance)
+    def run(
+        self, cloud: Cloud, history: History, up: Up | None, name: Namer, progress: Progress
+    ) -> Segmentation:
+        """`up` is a unit vector that is known from elsewhere, and wins over the setting."""
+        check_points(len(cloud))
+        settings, model = self.settings, self.model
+        watch, classes, unit = Stopwatch(model.device), model.config.classes, settings.metres_per_unit
+        up = up or settings.up_vector
+        with self.engine.running(settings.threads):
+            filled = fill_faces(cloud, model.config.voxel / unit)
+            label = partial(label_voxels, model, self.engine.grid, watch.lap)
+            surveyor = Surveyor(model.config, settings, label, history, progress)
+            rgb = None if filled.rgb is None else self._upload(filled.rgb)
+            found = surveyor(self._upload(filled.xyz), rgb, up) if len(cloud) else None
+
+            objects: tuple[Instance, ...] = ()
+            survey, of_point = None, np.full(len(cloud) * (not found), -1)
+            instance, of_voxel = np.zeros(0, np.int32), np.zeros(0, np.int16)
+            if found:
+                voxels, labels, rotation = found
+                instance, of_voxel, scores = self._select(voxels, labels)
+                of_point, level = voxels.of_point.cpu().numpy(), voxels.xyz.cpu().numpy()
+                survey = Survey(level, instance, rotation, voxels.origin_metres @ rotation)
+                objects = describe(filled.xyz, unit, of_point, len(cloud), survey, scores, classes)
+                objects = name(objects, survey)
+            by_point = label_points(of_point[: len(cloud)], instance, of_voxel, objects)
+        notes = tuple(surveyor.notes) if len(cloud) else ("the cloud is empty",)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
-        return Segmentation(cloud, instance, label, score, classes, objects, tuple(notes), seconds)
+        return Segmentation(cloud, *by_point, classes, objects, notes, seconds, survey)
 
-    def _label(
-        self, xyz: np.ndarray, rgb: np.ndarray | None, notes: list[str], watch: Stopwatch
-    ) -> tuple[Tensor, Tensor, Tensor] | None:
-        """[N] ids, [N] classes and [L, classes] scores; None if there is nothing to go on."""
-        if not len(xyz):
-            return None
-        model = self.model
-        colours = None if rgb is None else torch.tensor(rgb, device=model.device)
-        voxels = voxelise(torch.tensor(xyz, device=model.device), colours, model.config.voxel)
-        if reason := screen_voxels(voxels, model.config):
-            notes.append(reason)
-            return None
-        scene = prepare(voxels, model.config)
-        watch.lap("parts")
-        prediction = predict(model, scene, lap=watch.lap, engine=self.engine.grid)
-        scores = proposal_scores(model, scene, prediction)
+    def _upload(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.require(array, requirements="W")).to(self.model.device)
 
-        best, label = scores.max(1)
+    def _select(self, voxels: Voxels, labels: Labels) -> list[np.ndarray]:
+        """[V] objects from 1, best first, [V] classes, and those objects' [L, classes] scores."""
+        best, label = labels.scores.max(1)
+        wanted = best >= max(self.settings.min_score, MIN_HYPOTHESIS)
+        wanted &= ~find_ghosts(voxels, labels, self.model.config)
         order = best.argsort(descending=True, stable=True)
-        order = order[best[order] >= max(self.settings.min_score, MIN_HYPOTHESIS)]
-        ids = order.new_zeros(len(scores) + 1)  # the last is for voxels of no proposal
-        ids[order] = torch.arange(1, len(order) + 1, device=ids.device)
-        instance = ids[prediction.proposal]
-        of_objects = torch.cat([label.new_zeros(1), label[order]])[instance]
-        labels = torch.where(instance > 0, of_objects, prediction.part_logits.argmax(1)[scene.part])
-        instance, labels = (
-            each.index_select(0, voxels.of_point) for each in (instance.int(), labels.short())
-        )
-        return instance, labels, scores[order]
+        order = order[wanted[order]]
+        numbers = order.new_zeros(len(best) + 1, dtype=torch.int32)  # the first is for none
+        numbers[order + 1] = torch.arange(1, len(order) + 1, device=order.device).int()
+        instance = numbers.index_select(0, labels.proposal + 1)
+        of_objects = torch.cat([label.new_zeros(1), label[order]]).short().index_select(0, instance)
+        classes = torch.where(instance > 0, of_objects, labels.label)
+        return [each.cpu().numpy() for each in (instance, classes, labels.scores[order])]

@@ -5,7 +5,8 @@ from helpers import patch
 from ipca_ros.config import ModelConfig, PartsConfig
 from ipca_ros.ops.segments import plurality
 from ipca_ros.parts import felzenszwalb
-from ipca_ros.scene import prepare, voxelise
+from ipca_ros.scene import prepare
+from ipca_ros.voxels import voxelise
 
 
 def parts_of(xyz, rgb=None):

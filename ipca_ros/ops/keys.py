@@ -27,8 +27,8 @@ def pack(cells: Tensor, group: Tensor | int = 0) -> Tensor:
 
 def unpack(keys: Tensor) -> Tensor:
     """The [N, 3] signed cells of [N] keys."""
-    axes = zip(HALVES, STEPS, strict=True)
-    return torch.stack([keys // step % (2 * half) - half for half, step in axes], 1)
+    axes = zip(HALVES, (_XY_BITS + _Z_BITS, _Z_BITS, 0), strict=True)
+    return torch.stack([(keys >> shift & 2 * half - 1) - half for half, shift in axes]).T
 
 
 def halve(keys: Tensor) -> tuple[Tensor, Tensor]:

@@ -53,8 +53,9 @@ _fit_columns, _fit_numbers = _plane_fit(torch), njit(_plane_fit(np), error_model
 def estimate_normals(xyz: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     """[N, 3] unit normals of either sign, and [N] roughness from 0 (a plane) to 1 (a ball).
 
-    Point `first[e]` has `second[e]` among its neighbours, and every point has itself. A
-    point's pairs follow one another. Where the neighbours fix no plane, the normal is zero.
+    Point `first[e]` has `second[e]` among its neighbours, itself included, and a point's
+    pairs follow one another. Where the neighbours fix no plane, the normal is zero. A point with
+    no pairs gets no meaningful values.
     """
     x, y, z = (axis[second] - axis[first] for axis in xyz.T)
     terms = torch.stack([torch.ones_like(x), x, y, z, x * x, y * y, z * z, x * y, x * z, y * z])

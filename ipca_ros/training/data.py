@@ -15,7 +15,8 @@ from ipca_ros.config import ModelConfig
 from ipca_ros.errors import InputError
 from ipca_ros.io.rooms import read_room
 from ipca_ros.ops.segments import segment_max, segment_mean
-from ipca_ros.scene import Scene, prepare, voxelise
+from ipca_ros.scene import Scene, prepare
+from ipca_ros.voxels import voxelise
 from ipca_ros.synth.dice import Dice
 from ipca_ros.training.augment import augment
 from ipca_ros.training.recipe import Recipe
@@ -68,9 +69,8 @@ def make_batch(rooms: Sequence[Room], config: ModelConfig) -> Batch:
         rgb = None if room.cloud.rgb is None else torch.from_numpy(room.cloud.rgb)
         voxels = voxelise(torch.from_numpy(room.cloud.xyz), rgb, config.voxel)
         scenes.append(prepare(voxels, config))
-        point = segment_max(
-            torch.arange(len(room.cloud)), voxels.of_point, len(voxels.keys)
-        ).numpy()
+        rows = torch.arange(len(room.cloud))
+        point = segment_max(rows, voxels.of_point + 1, len(voxels.keys) + 1)[1:].numpy()
         labels.append(torch.from_numpy(room.label[point].astype(np.int64)))
         ids.append(torch.from_numpy(room.instance[point].astype(np.int64)))
         ids[-1] = torch.where(ids[-1] > 0, number << 48 | labels[-1] << 32 | ids[-1], -1)

@@ -1,0 +1,3 @@
+import torch
+def find_ghosts(voxels, labels, config):
+    return torch.zeros(len(labels.scores),dtype=torch.bool)

@@ -1,0 +1,45 @@
+"""What the model makes of some voxels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ipca_ros.model.ipca import IPCA
+from ipca_ros.ops.grid import Grid
+from ipca_ros.pipeline import predict, proposal_scores
+from ipca_ros.scene import prepare
+from ipca_ros.voxels import Voxels
+
+_FEW = 50  # voxels; so few on their own are strays
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    proposal: Tensor  # [V] int32; -1 is none
+    label: Tensor  # [V] int16, the class of the voxel's part; -1 is none
+    scores: Tensor  # [L, classes]
+
+    @property
+    def evidence(self) -> float:
+        """About the number of objects of which the model is sure."""
+        return float((self.scores.amax(1) ** 3).sum())
+
+
+# Voxels of one storey, and the z of its floor if they may not show it.
+Labeller = Callable[[Voxels, float | None], Labels]
+
+
+def label_voxels(
+    model: IPCA, engine: Callable[[Tensor], Grid], lap: Callable[[str], None],
+    voxels: Voxels, floor: float | None,
+) -> Labels:  # fmt: skip
+    if len(voxels.keys) < _FEW:
+        none = torch.full_like(voxels.keys, -1)
+        return Labels(none.int(), none.short(), voxels.xyz.new_zeros(0, len(model.config.classes)))
+    scene = prepare(voxels, model.config, floor)
+    lap("parts")
+    prediction = predict(model, scene, lap=lap, engine=engine)
+    label = prediction.part_logits.argmax(1).short().index_select(0, scene.part)
+    return Labels(prediction.proposal.int(), label, proposal_scores(model, scene, prediction))

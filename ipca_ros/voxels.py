@@ -1,0 +1,60 @@
+"""Points averaged in the cells of a grid that is fixed to their frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ipca_ros.ops.cells import cell_keys, cell_sums
+from ipca_ros.ops.sorting import distinct
+
+# Voxel faces lie off the round numbers, where mappers put their lattices and rounding would decide.
+_PHASE = 0.263
+# The origin moves in steps that keep the cells of every U-Net level fixed to the map's frame.
+ORIGIN_STEP = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Voxels:
+    keys: Tensor  # [V] sorted, of cells counted from `origin`
+    xyz: Tensor  # [V, 3] mean of the points, in metres from `origin`
+    within: Tensor  # [V, 3] that mean's place in its voxel, -0.5 to 0.5
+    rgb: Tensor | None  # [V, 3] 0 to 255
+    of_point: Tensor  # [N] the voxel of each point; -1 if it is not finite or is beyond the keys
+    origin: tuple[int, ...]  # a cell near the middle
+    size: float  # metres
+
+    @property
+    def origin_metres(self) -> np.ndarray:
+        return (np.array(self.origin) - _PHASE) * self.size
+
+
+def sample_of(xyz: Tensor) -> np.ndarray:
+    """Some thousands of the finite ones among [N, 3] points, as float64."""
+    for step in (1 + len(xyz) // 2048, 1):  # an image's columns can all be empty at one stride
+        sample = xyz[::step].cpu().numpy().astype(np.float64)
+        sample = sample[np.isfinite(sample).all(1)]
+        if len(sample) > 100:
+            break
+    return sample[:: 1 + len(sample) // 4096]
+
+
+def voxelise(xyz: Tensor, rgb: Tensor | None, size: float, turn: np.ndarray | None = None) -> Voxels:
+    """Of [N, 3] points and uint8 colours. The [3, 3] `turn` takes them to level metres."""
+    linear = (np.eye(3) if turn is None else turn) / size
+    sample = sample_of(xyz) @ linear.T + _PHASE
+    middle = np.sort(sample, 0)[(len(sample) - 1) // 2] if len(sample) else np.zeros(3)
+    origin = (middle.clip(-1e15, 1e15) / ORIGIN_STEP).round() * ORIGIN_STEP
+    frame = torch.tensor(np.c_[linear, _PHASE - origin], device=xyz.device)
+
+    keys, of_point = distinct(cell_keys(xyz, frame))
+    sums = cell_sums(xyz, rgb, of_point, len(keys))
+    if len(keys) and keys[0] < 0:
+        keys, sums, of_point = keys[1:], sums[1:], of_point.sub_(1)
+    means = sums.div_(sums[:, 6:].clone())
+    place = torch.addmm(frame[:, 3], means[:, :3], frame[:, :3].T)
+    within = (place - place.floor()).sub_(0.5).float()
+    colour = None if rgb is None else means[:, 3:6].float()
+    metres = place.mul_(size).float()
+    return Voxels(keys, metres, within, colour, of_point, tuple(map(int, origin)), size)
