@@ -9,5 +9,7 @@
     up: auto         # or an axis such as "z" or "-y", or a vector such as "0,0.6,0.8"
     unit: m          # of the map's coordinates: m, cm, mm, ft or in
     tile: 3.6        # metres; larger makes a whole run of a large map faster, and an update slower
+    scan_cell: 0.03  # metres between the points of accumulated scans
+    max_cells: 8000000  # of accumulated scans; the longest unseen go first
     threads: 0       # CPU threads; 0 is one for each core
     autostart: true  # false leaves the node to a lifecycle manager

@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 # colcon generates ipca_ros.msg in another folder of the same name.
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
-__all__ = ["Cloud", "InputError", "Segmentation", "Segmenter", "Settings"]
+__all__ = ["Cloud", "InputError", "ObjectMap", "Segmentation", "Segmenter", "Settings", "Tracker", "VoxelMap"]
 
 if TYPE_CHECKING:
     from ipca_ros.cloud import Cloud, Segmentation
     from ipca_ros.config import Settings
     from ipca_ros.errors import InputError
+    from ipca_ros.mapping.accumulation import VoxelMap
+    from ipca_ros.mapping.object_map import ObjectMap
     from ipca_ros.segmenter import Segmenter
+    from ipca_ros.tracker import Tracker
 
 _MODULES = {
     "Cloud": "cloud",
@@ -21,6 +24,9 @@ _MODULES = {
     "Segmentation": "cloud",
     "Segmenter": "segmenter",
     "Settings": "config",
+    "ObjectMap": "mapping.object_map",
+    "Tracker": "tracker",
+    "VoxelMap": "mapping.accumulation",
 }
 
 

@@ -33,6 +33,10 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.xyz)
 
+    def moved(self, pose: np.ndarray) -> "Cloud":
+        """By a [4, 4] transform. The result is float64."""
+        return Cloud(self.xyz @ pose[:3, :3].T + pose[:3, 3], self.rgb, self.faces)
+
 
 def _three_columns(name: str, values: np.ndarray) -> np.ndarray:
     array = np.asarray(values)
@@ -84,20 +88,6 @@ class Instance:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    """A result by occupied voxel, which is small however many points the cloud has."""
-
-    level: np.ndarray  # [V, 3] float32 metres from `origin`, with z up
-    instance: np.ndarray  # [V] int32
-    rotation: np.ndarray  # [3, 3] from the input's frame to the level one; its last row is up
-    origin: np.ndarray  # [3] metres, in the input's frame
-
-    def xyz(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """[R, 3] float64 metres in the input's frame."""
-        return self.level[rows] @ self.rotation + self.origin
-
-
-@dataclass(frozen=True, eq=False)
 class Segmentation:
     """The result for one cloud. The arrays follow the order of its points."""
 
@@ -109,4 +99,4 @@ class Segmentation:
     objects: tuple[Instance, ...]  # best first
     notes: tuple[str, ...]  # what a user should know about this input
     seconds: dict[str, float]  # by stage, and "total"
-    survey: Survey | None = None  # None where the cloud had too little to go on
+    up: tuple[float, ...] = (0.0, 0.0, 1.0)  # the unit vector that was taken to point up

@@ -11,6 +11,7 @@ from typing import Literal
 
 from ipca_ros.classes import CLASSES, SCANNET, STUFF
 from ipca_ros.errors import InputError
+from ipca_ros.limits import MAX_POINTS
 from ipca_ros.schema import Checked, setting
 
 
@@ -52,6 +53,12 @@ class Settings(Checked):
         "Side of the tiles of a large map. Larger makes a whole run faster, and an update slower.",
         1,
         100,
+    )
+    scan_cell: float = setting(
+        0.03, "Metres between the points of accumulated scans. Larger holds more map.", 0.01, 0.05
+    )
+    max_cells: int = setting(
+        8_000_000, "Of accumulated scans; the longest unseen go first. Each takes 40 bytes.", 1000, MAX_POINTS
     )
     threads: int = setting(
         0,

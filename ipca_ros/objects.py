@@ -5,7 +5,8 @@ from numba import njit, prange
 from scipy.spatial.transform import Rotation
 
 from ipca_ros.classes import NO_LABEL
-from ipca_ros.cloud import Hypothesis, Instance, Survey
+from ipca_ros.cloud import Hypothesis, Instance
+from ipca_ros.mapping.survey import Survey
 from ipca_ros.ops.bridge import share_threads
 
 MIN_HYPOTHESIS = 0.001  # the paper's least score

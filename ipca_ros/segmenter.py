@@ -10,25 +10,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ipca_ros.cloud import Cloud, Instance, Segmentation, Survey
+from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.config import Settings
 from ipca_ros.cuda_ops.device import Stopwatch
 from ipca_ros.engines import Engine
 from ipca_ros.limits import check_points
-from ipca_ros.mapping.ghosts import find_ghosts
 from ipca_ros.mapping.labels import Labels, label_voxels
 from ipca_ros.mapping.levelling import Up
-from ipca_ros.mapping.survey import History, Surveyor
+from ipca_ros.mapping.survey import Survey
+from ipca_ros.mapping.surveyor import History, Surveyor
 from ipca_ros.mapping.tiles import Progress
 from ipca_ros.mesh import fill_faces
 from ipca_ros.model.file import SHIPPED, load_model
 from ipca_ros.objects import MIN_HYPOTHESIS, describe, label_points
-from ipca_ros.voxels import Voxels
 
 STAGES = ("parts", "backbone", "context", "grouping", "scoring")
 
 # Gives objects, which are numbered from 1, the ids that they are to have.
-Namer = Callable[[tuple[Instance, ...], Survey], tuple[Instance, ...]]
+Namer = Callable[[tuple[Instance, ...], Survey | None], tuple[Instance, ...]]
 
 
 class Segmenter:
@@ -78,24 +77,23 @@ class Segmenter:
             instance, of_voxel = np.zeros(0, np.int32), np.zeros(0, np.int16)
             if found:
                 voxels, labels, rotation = found
-                instance, of_voxel, scores = self._select(voxels, labels)
-                of_point, level = voxels.of_point.cpu().numpy(), voxels.xyz.cpu().numpy()
-                survey = Survey(level, instance, rotation, voxels.origin_metres @ rotation)
+                instance, of_voxel, scores = self._select(labels)
+                of_point, survey = voxels.of_point.cpu().numpy(), Survey.of(voxels, instance, rotation)
                 objects = describe(filled.xyz, unit, of_point, len(cloud), survey, scores, classes)
-                objects = name(objects, survey)
+            objects = name(objects, survey)
             by_point = label_points(of_point[: len(cloud)], instance, of_voxel, objects)
+        up = history.up or (0.0, 0.0, 1.0)
         notes = tuple(surveyor.notes) if len(cloud) else ("the cloud is empty",)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
-        return Segmentation(cloud, *by_point, classes, objects, notes, seconds, survey)
+        return Segmentation(cloud, *by_point, classes, objects, notes, seconds, up)
 
     def _upload(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.require(array, requirements="W")).to(self.model.device)
 
-    def _select(self, voxels: Voxels, labels: Labels) -> list[np.ndarray]:
+    def _select(self, labels: Labels) -> list[np.ndarray]:
         """[V] objects from 1, best first, [V] classes, and those objects' [L, classes] scores."""
         best, label = labels.scores.max(1)
         wanted = best >= max(self.settings.min_score, MIN_HYPOTHESIS)
-        wanted &= ~find_ghosts(voxels, labels, self.model.config)
         order = best.argsort(descending=True, stable=True)
         order = order[wanted[order]]
         numbers = order.new_zeros(len(best) + 1, dtype=torch.int32)  # the first is for none

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ipca_ros.ops.cells import cell_keys, cell_sums
+from ipca_ros.ops.cells import cell_keys, cell_means, cell_sums
 from ipca_ros.ops.sorting import distinct
 
 # Voxel faces lie off the round numbers, where mappers put their lattices and rounding would decide.
@@ -24,6 +24,12 @@ class Voxels:
     of_point: Tensor  # [N] the voxel of each point; -1 if it is not finite or is beyond the keys
     origin: tuple[int, ...]  # a cell near the middle
     size: float  # metres
+
+    def subset(self, rows: Tensor) -> "Voxels":
+        """Of [R] ascending rows. It does not know its points."""
+        keys, xyz, within = (each.index_select(0, rows) for each in (self.keys, self.xyz, self.within))
+        rgb = None if self.rgb is None else self.rgb.index_select(0, rows)
+        return Voxels(keys, xyz, within, rgb, rows[:0], self.origin, self.size)
 
     @property
     def origin_metres(self) -> np.ndarray:
@@ -52,9 +58,6 @@ def voxelise(xyz: Tensor, rgb: Tensor | None, size: float, turn: np.ndarray | No
     sums = cell_sums(xyz, rgb, of_point, len(keys))
     if len(keys) and keys[0] < 0:
         keys, sums, of_point = keys[1:], sums[1:], of_point.sub_(1)
-    means = sums.div_(sums[:, 6:].clone())
-    place = torch.addmm(frame[:, 3], means[:, :3], frame[:, :3].T)
-    within = (place - place.floor()).sub_(0.5).float()
-    colour = None if rgb is None else means[:, 3:6].float()
-    metres = place.mul_(size).float()
-    return Voxels(keys, metres, within, colour, of_point, tuple(map(int, origin)), size)
+    metres, within, colour = cell_means(sums, frame, size)
+    colours = None if rgb is None else colour
+    return Voxels(keys, metres, within, colours, of_point, tuple(map(int, origin)), size)

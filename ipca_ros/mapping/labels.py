@@ -21,6 +21,14 @@ class Labels:
     label: Tensor  # [V] int16, the class of the voxel's part; -1 is none
     scores: Tensor  # [L, classes]
 
+    def spread(self, rows: Tensor, count: int) -> "Labels":
+        """Of `count` voxels, of which these are the [R] rows. The others have none."""
+        proposal, label = (
+            each.new_full((count,), -1).index_copy_(0, rows, each)
+            for each in (self.proposal, self.label)
+        )
+        return Labels(proposal, label, self.scores)
+
     @property
     def evidence(self) -> float:
         """About the number of objects of which the model is sure."""

@@ -17,7 +17,7 @@ Up = tuple[float, ...]  # a unit vector
 _SAME = np.cos(np.radians(20))  # candidates closer than this are one
 _TILT, _RISE = np.radians(3.5), 0.4  # the most tilt, and metres of it across a map, that is left
 # The model's evidence is about the number of sure objects. Rooms on their side reach 3.
-_SOME, _ENOUGH, _PLENTY = 1.0, 1.5, 3.5
+_SOME, _ENOUGH, PLENTY = 1.0, 1.5, 3.5
 
 
 def rotation_to(up: Up | np.ndarray) -> np.ndarray:
@@ -107,7 +107,7 @@ def find_up(
     if (own > 0.04 and lead > 0.15) or (settled and first @ expected > _SAME and lead > -0.15):
         return first, True
     known = evidence(first)
-    if known > (_ENOUGH if lead > 0.03 else _PLENTY if lead > -0.1 else 2 * _PLENTY):
+    if known > (_ENOUGH if lead > 0.03 else PLENTY if lead > -0.1 else 2 * PLENTY):
         return first, True
 
     best, most = first, 0.0
@@ -115,7 +115,7 @@ def find_up(
         found = evidence(others[number])
         if found > most:
             best, most = others[number], found
-        if most > max(_PLENTY, 3 * known):
+        if most > max(PLENTY, 3 * known):
             break
     if most > max(_SOME, 2 * known):
         return best, True

@@ -6,14 +6,15 @@ import numpy as np
 import torch
 
 from ipca_ros.ops.cells import cell_keys, cell_sums
-from ipca_ros.ops.keys import unpack
+from ipca_ros.ops.keys import STEPS
 from ipca_ros.ops.normals import estimate_normals
 from ipca_ros.ops.sorting import distinct, sort_keys
 from ipca_ros.voxels import Voxels
 
 _VOXELS = 20_000  # in the sample, at most about
-_PERIOD = 32  # patches; the choice repeats at this distance, as a map's origin moves in such steps
-_DRAWS = np.random.default_rng(0).permutation(_PERIOD**3) / _PERIOD**3
+# The choice repeats every 32 patches, as a map's origin moves in such steps.
+_LOW_BITS = 31 * sum(STEPS)
+_MIXER = 0x4F1BBCDCBFA53E0B
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +29,8 @@ class Patches:
         xyz = voxels.xyz
         keys = cell_keys(xyz, torch.eye(3, 4, dtype=torch.float64, device=xyz.device) / side)
         share = 2.0 ** -np.ceil(np.log2(max(len(xyz) / _VOXELS, 1)))
-        x, y, z = (unpack(keys) % _PERIOD).T
-        draws = xyz.new_tensor(_DRAWS)[(x * _PERIOD + y) * _PERIOD + z]
-        rows = torch.nonzero(draws < share)[:, 0]
+        draws = (keys & _LOW_BITS).mul_(_MIXER)  # spread over all of int64
+        rows = torch.nonzero(draws <= int(share * 2**64) - 2**63 - 1)[:, 0]
         keys, order = sort_keys(keys[rows])
         xyz, (found, patch) = xyz[rows[order]], distinct(keys)
         sums = cell_sums(xyz, None, patch, len(found))

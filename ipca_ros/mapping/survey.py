@@ -1,123 +1,55 @@
-"""A map from points to labelled voxels: screened, levelled, and cut into storeys and tiles."""
+"""A result by occupied voxel, which is small however many points the cloud has."""
 
-from dataclasses import dataclass, field
-from functools import cache
+from bisect import bisect
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from ipca_ros.config import ModelConfig, Settings
-from ipca_ros.mapping.labels import Labeller, Labels
-from ipca_ros.mapping.levelling import Up, find_up, is_level_enough, looks_like_a_camera, rotation_to
-from ipca_ros.mapping.patches import Patches
-from ipca_ros.mapping.storeys import find_floors
-from ipca_ros.mapping.tiles import WHOLE, Progress, TileCache, label_in_tiles
-from ipca_ros.screening import lost_points, screen_extent, screen_voxels
-from ipca_ros.voxels import Voxels, sample_of, voxelise
-
-_FLOOR_SLACK = 0.15  # metres by which a floor may move before its tiles are computed again
+from ipca_ros.ops.cells import cell_keys
+from ipca_ros.ops.keys import COLUMNS
+from ipca_ros.voxels import Voxels
 
 
-@dataclass
-class History:
-    """What the maps of one mapper leave for the next. Levelling holds for as long as it fits."""
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Positions that go in and come out are [N, 3] float64 metres, in the input's frame."""
 
-    up: Up | None = None
-    sure: bool = False
-    floors: tuple[int, ...] = ()
-    tiles: TileCache = field(default_factory=dict)
+    keys: np.ndarray  # [V] sorted
+    level: np.ndarray  # [V, 3] float32 metres from `origin`, with z up
+    instance: np.ndarray  # [V] int32, objects counted from 1; 0 is none
+    rotation: np.ndarray  # [3, 3] from the input's frame to the level one
+    origin: np.ndarray  # [3]
+    size: float  # of a voxel
 
+    @classmethod
+    def of(cls, voxels: Voxels, instance: np.ndarray, rotation: np.ndarray) -> "Survey":
+        keys, level = voxels.keys.cpu().numpy(), voxels.xyz.cpu().numpy()
+        return cls(keys, level, instance, rotation, voxels.origin_metres @ rotation, voxels.size)
 
-@dataclass(eq=False)
-class Surveyor:
-    """Works through one map, and collects what its user should know in `notes`."""
+    def objects(self, count: int) -> list[np.ndarray]:
+        """The voxels of objects 1 to `count`."""
+        rows = np.flatnonzero(self.instance)
+        numbers = self.instance.take(rows).astype(np.min_scalar_type(count))  # sorts by radix
+        xyz = self._placed(self.level.take(rows.take(numbers.argsort(kind="stable")), 0))
+        return np.split(xyz, np.bincount(numbers, minlength=count + 1).cumsum()[1:])[:-1]
 
-    config: ModelConfig
-    settings: Settings
-    label: Labeller
-    history: History
-    progress: Progress
-    notes: list[str] = field(default_factory=list)
+    def surroundings(self, xyz: np.ndarray, reach: float) -> np.ndarray:
+        """The voxels of no object that lie within `reach` of the bounds of some points."""
+        level = (xyz - self.origin) @ self.rotation.T
+        low, high = level.min(0) - reach, level.max(0) + reach
+        # Keys sort by x first, so x is in order to within a voxel.
+        run = slice(*(bisect(self.level[:, 0], x) for x in (low[0], high[0])))
+        near = ((self.level[run] > low) & (self.level[run] < high)).all(1)
+        return self._placed(self.level[run][near & (self.instance[run] == 0)])
 
-    def __call__(
-        self, xyz: Tensor, rgb: Tensor | None, told: Up | None
-    ) -> tuple[Voxels, Labels, np.ndarray] | None:
-        """Level voxels, their labels and the [3, 3] rotation; None if there is nothing to go on.
+    def touches(self, xyz: np.ndarray) -> np.ndarray:
+        """[N] whether each point is in or next to an occupied voxel."""
+        frame = np.c_[self.rotation, -self.rotation @ self.origin] / self.size
+        keys = cell_keys(torch.from_numpy(xyz), torch.from_numpy(frame)).numpy()
+        lowest = keys + np.array(COLUMNS)[:, None] - 1
+        found = self.keys.take(self.keys.searchsorted(lowest), mode="clip")
+        return ((found >= lowest) & (found <= lowest + 2)).any(0) & (keys >= 0)
 
-        `told` is a unit vector that points up, if that is known.
-        """
-        unit, history = self.settings.metres_per_unit, self.history
-        sample = sample_of(xyz) * unit
-        if len(sample):
-            screen_extent(sample, self.config, self.settings.unit)
-
-        @cache
-        def voxels_for(up: Up) -> Voxels:
-            return voxelise(xyz, rgb, self.config.voxel, unit * rotation_to(up))
-
-        @cache
-        def labels_for(up: Up) -> Labels:
-            return self._label_storeys(voxels_for(up))
-
-        # The map is first looked at in the frame that is most likely to be level.
-        start = history.up or told or (0.0, 0.0, 1.0)
-        voxels, rotation = voxels_for(start), rotation_to(start)
-        self.notes += lost_points(xyz, voxels)
-        if not len(voxels.keys):
-            return None
-        patches = Patches.of(voxels, 2.5 * self.config.parts.radius)
-        if reason := screen_voxels(voxels, patches, self.config, self.settings.unit):
-            self.notes.append(reason)
-            return None
-
-        def rounded(found: np.ndarray) -> Up:
-            """In the input's frame. `start` stays if it will do; next best is an exact axis."""
-            exact = found @ rotation
-            axis = np.sign(exact) * (np.arange(3) == np.abs(exact).argmax()) + 0.0
-            options = (start, tuple(axis.tolist()))
-            fitting = (up for up in options if is_level_enough(rotation @ up, found, patches))
-            return next(fitting, tuple(exact.tolist()))
-
-        def evidence(candidate: np.ndarray) -> float:
-            if len(voxels.keys) <= WHOLE:
-                return labels_for(rounded(candidate)).evidence
-            return self._probe(voxels, candidate)
-
-        found, sure = rotation @ (told or start), True
-        if told is None:
-            expected = (0, -1, 0) if history.up is None and looks_like_a_camera(sample) else start
-            found, sure = find_up(patches, rotation @ expected, history.sure, evidence)
-        up = history.up = rounded(found)
-        history.sure = sure
-        if told is None:
-            self._note_up(up, sure)
-        return voxels_for(up), labels_for(up), rotation_to(up)
-
-    def _label_storeys(self, voxels: Voxels) -> Labels:
-        floors, slack = find_floors(voxels), _FLOOR_SLACK / voxels.size
-        self.history.floors = tuple(
-            next((old for old in self.history.floors if abs(old - new) <= slack), new)
-            for new in floors
-        )
-        tiles, side = self.history.tiles, self.settings.tile
-        return label_in_tiles(voxels, self.history.floors, side, self.label, tiles, self.progress)
-
-    def _probe(self, voxels: Voxels, up: np.ndarray) -> float:
-        """The model's evidence in the middle of a large map, if `up` were up."""
-        rotation = rotation_to(up)
-        flat = voxels.xyz @ voxels.xyz.new_tensor(rotation[:2].T)
-        distances = (flat - flat.median(0).values).abs().amax(1)
-        near = distances <= distances.kthvalue(WHOLE).values
-        rgb = None if voxels.rgb is None else voxels.rgb[near].to(torch.uint8)
-        return self.label(voxelise(voxels.xyz[near], rgb, voxels.size, rotation), None).evidence
-
-    def _note_up(self, up: Up, sure: bool) -> None:
-        direction = ",".join(f"{round(each, 2) + 0:g}" for each in up)
-        if not sure:
-            self.notes.append(
-                f"the map does not show clearly which way is up, and {direction} was taken: if "
-                "that is wrong, set up (--up)"
-            )
-        elif up[2] < 1:
-            self.notes.append(f"the map is not level: up was found to be {direction}")
+    def _placed(self, level: np.ndarray) -> np.ndarray:
+        return level.astype(np.float64) @ self.rotation + self.origin

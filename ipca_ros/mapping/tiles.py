@@ -7,7 +7,7 @@ of what it saw, and is used again for as long as the map stays the same there.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -17,7 +17,7 @@ from torch import Tensor
 
 from ipca_ros.mapping.joining import join
 from ipca_ros.mapping.labels import Labeller, Labels
-from ipca_ros.mapping.storeys import cuts_between
+from ipca_ros.mapping.storeys import Storeys
 from ipca_ros.ops.keys import pack, unpack
 from ipca_ros.ops.segments import segment_sum
 from ipca_ros.ops.sorting import distinct, sort_keys
@@ -74,26 +74,21 @@ def _tiles(
 def _label_tile(voxels: Voxels, cells: Tensor, rows: Tensor, floor: int, label: Labeller) -> Labels:
     """Of these [R] rows, in their order."""
     rows, order = rows.sort()
-    cells, within = cells.index_select(0, rows), voxels.within.index_select(0, rows)
+    cells, part = cells.index_select(0, rows), voxels.subset(rows)
     corner = cells.amin(0) // ORIGIN_STEP * ORIGIN_STEP
     cells = cells - corner
-    rgb = None if voxels.rgb is None else voxels.rgb.index_select(0, rows)
-    xyz, origin = ((cells + 0.5 + within) * voxels.size).contiguous(), tuple(corner.tolist())
-    tile = Voxels(pack(cells), xyz, within, rgb, rows[:0], origin, voxels.size)
-    found = label(tile, (floor + 0.5 - origin[2]) * voxels.size)
-    proposal, classes = (
-        torch.empty_like(each).index_copy_(0, order, each) for each in (found.proposal, found.label)
-    )
-    return Labels(proposal, classes, found.scores)
+    xyz, origin = ((cells + 0.5 + part.within) * voxels.size).contiguous(), tuple(corner.tolist())
+    tile = replace(part, keys=pack(cells), xyz=xyz, origin=origin)
+    return label(tile, (floor + 0.5 - origin[2]) * voxels.size).spread(order, len(order))
 
 
 def label_in_tiles(
-    voxels: Voxels, floors: tuple[int, ...], side: float, label: Labeller,
+    voxels: Voxels, storeys: Storeys, side: float, label: Labeller,
     cache: TileCache, progress: Progress,
 ) -> Labels:  # fmt: skip
     """`side` is in metres. The `cache` is left holding this map's tiles and no others."""
     whole = len(voxels.keys) <= WHOLE
-    if whole and len(floors) == 1:
+    if whole and len(storeys.floors) == 1:
         cache.clear()
         return label(voxels, None)
 
@@ -102,7 +97,7 @@ def label_in_tiles(
     first = [0 if whole else at // width for at in voxels.origin[:2]]
     # Keys of x, y and storey. Columns count from the origin's, which keeps them within range.
     x, y = (cells[:, axis] // width * (not whole) - first[axis] for axis in (0, 1))
-    cuts = cells.new_tensor(cuts_between(floors, voxels.size))
+    cuts = cells.new_tensor(storeys.cuts(voxels.size))
     storey = torch.bucketize(cells[:, 2].contiguous(), cuts, right=True)
     keys, column = distinct(pack(torch.stack([x, y, storey]).T))
     sizes = torch.bincount(column).tolist()
@@ -110,7 +105,7 @@ def label_in_tiles(
         (unpack(keys) + keys.new_tensor([*first, 0])).tolist(),
         sizes,
         segment_sum(_digests(voxels, cells), column, len(keys)).tolist(),
-        floors,
+        storeys.floors,
         max(round(side / MARGIN), 2),
     )
 

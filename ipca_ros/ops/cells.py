@@ -23,23 +23,23 @@ def cell_keys(xyz: Tensor, frame: Tensor) -> Tensor:
 
 @cell_keys.on_cpu
 def _cell_keys(xyz: Tensor, frame: Tensor) -> Tensor:
+    keys = np.empty(len(xyz), np.int64)
     share_threads()
-    return torch.from_numpy(_keys(view(xyz), view(frame)))
+    _keys(view(xyz), view(frame), keys)
+    return torch.from_numpy(keys)
 
 
 @njit(cache=True, parallel=True, nogil=True)
-def _keys(xyz: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    keys = np.empty(len(xyz), np.int64)
+def _keys(xyz: np.ndarray, frame: np.ndarray, keys: np.ndarray) -> None:
     for row in prange(len(xyz)):
-        x, y, z = xyz[row, 0], xyz[row, 1], xyz[row, 2]
-        key, inside = 0, True
-        for axis in range(3):
-            along = frame[axis, 0] * x + frame[axis, 1] * y + frame[axis, 2] * z
-            cell = np.floor(along + frame[axis, 3])
-            inside &= abs(cell) < HALVES[axis] - 1
-            key += (int(cell if inside else 0.0) + HALVES[axis]) * STEPS[axis]
-        keys[row] = key if inside else -1
-    return keys
+        x, y, z = np.float64(xyz[row, 0]), np.float64(xyz[row, 1]), np.float64(xyz[row, 2])
+        a = np.floor(frame[0, 0] * x + frame[0, 1] * y + frame[0, 2] * z + frame[0, 3])
+        b = np.floor(frame[1, 0] * x + frame[1, 1] * y + frame[1, 2] * z + frame[1, 3])
+        c = np.floor(frame[2, 0] * x + frame[2, 1] * y + frame[2, 2] * z + frame[2, 3])
+        inside = (abs(a) < HALVES[0] - 1) & (abs(b) < HALVES[1] - 1) & (abs(c) < HALVES[2] - 1)
+        # A key has 48 bits, so it is exact as a float, and one conversion serves.
+        key = (a + HALVES[0]) * STEPS[0] + (b + HALVES[1]) * STEPS[1] + (c + HALVES[2])
+        keys[row] = np.int64(key if inside else -1.0)
 
 
 @Primitive
@@ -56,17 +56,52 @@ def cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tens
 @cell_sums.on_cpu
 def _cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tensor:
     colours = np.empty((0, 3), np.uint8) if rgb is None else view(rgb)
-    return torch.from_numpy(_sums(view(xyz), colours, view(cell), count))
+    sums = np.zeros((count, 7))
+    _sums(view(xyz), colours, view(cell), sums)
+    return torch.from_numpy(sums)
 
 
 @njit(cache=True, nogil=True)
-def _sums(xyz: np.ndarray, rgb: np.ndarray, cell: np.ndarray, count: int) -> np.ndarray:
-    sums = np.zeros((count, 7))
+def _sums(xyz: np.ndarray, rgb: np.ndarray, cell: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(xyz)):
         place = np.uint64(cell[row])
-        for axis in range(3):
-            sums[place, axis] += xyz[row, axis]
-        for channel in range(3 if len(rgb) else 0):
-            sums[place, 3 + channel] += rgb[row, channel]
+        x, y, z = xyz[row, 0], xyz[row, 1], xyz[row, 2]
+        sums[place, 0] += x
+        sums[place, 1] += y
+        sums[place, 2] += z
         sums[place, 6] += 1
-    return sums
+        if len(rgb):
+            red, green, blue = np.int32(rgb[row, 0]), np.int32(rgb[row, 1]), np.int32(rgb[row, 2])
+            sums[place, 3] += red
+            sums[place, 4] += green
+            sums[place, 5] += blue
+
+
+@Primitive
+def cell_means(sums: Tensor, frame: Tensor, size: float) -> tuple[Tensor, Tensor, Tensor]:
+    """From `cell_sums`, each [count, 3] float32: metres in the frame, place in the cell, colour."""
+    means = sums[:, :6] / sums[:, 6:]
+    place = torch.addmm(frame[:, 3], means[:, :3], frame[:, :3].T)
+    return (place * size).float(), (place - place.floor() - 0.5).float(), means[:, 3:].float()
+
+
+@cell_means.on_cpu
+def _cell_means(sums: Tensor, frame: Tensor, size: float) -> tuple[Tensor, Tensor, Tensor]:
+    xyz, within, rgb = (np.empty((len(sums), 3), np.float32) for _ in range(3))
+    share_threads()
+    _means(view(sums), view(frame), size, xyz, within, rgb)
+    return torch.from_numpy(xyz), torch.from_numpy(within), torch.from_numpy(rgb)
+
+
+@njit(cache=True, parallel=True, nogil=True, error_model="numpy")
+def _means(
+    sums: np.ndarray, frame: np.ndarray, size: float,
+    xyz: np.ndarray, within: np.ndarray, rgb: np.ndarray,
+) -> None:  # fmt: skip
+    for row in prange(len(sums)):
+        points = sums[row, 6]
+        x, y, z = sums[row, 0] / points, sums[row, 1] / points, sums[row, 2] / points
+        for axis in range(3):
+            place = frame[axis, 0] * x + frame[axis, 1] * y + frame[axis, 2] * z + frame[axis, 3]
+            xyz[row, axis], within[row, axis] = place * size, place - np.floor(place) - 0.5
+            rgb[row, axis] = sums[row, 3 + axis] / points

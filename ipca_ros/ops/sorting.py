@@ -17,10 +17,17 @@ def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
 
 @distinct.on_cpu
 def _distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
-    found, numbers = _number(view(keys))
-    order = found.argsort()
+    # numpy allocates here, and in the other passes over whole maps, because it asks for huge pages.
+    given = view(keys)
+    found, numbers = np.empty_like(given), np.empty_like(given)
+    count, row, bits = 0, 0, min(len(given), 1 << 16).bit_length() + 1
+    while row < len(given):
+        count, row = _number(given, np.zeros(1 << bits, np.int32), bits, found, numbers, count, row)
+        # The table is half full. The next is sized for the rest to bring new keys at the same rate.
+        bits = min(max(bits + 1, (3 * count * len(given) // row).bit_length()), bits + 4)
+    order = found[:count].argsort()
     _renumber(numbers, order)
-    return torch.from_numpy(found[order]), torch.from_numpy(numbers)
+    return torch.from_numpy(found.take(order)), torch.from_numpy(numbers)
 
 
 @Primitive
@@ -37,32 +44,36 @@ def _sort_keys(keys: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @njit(cache=True, nogil=True)
-def _number(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct keys as they first appear, and each key's place among them."""
-    found, numbers = np.empty_like(keys), np.empty_like(keys)
-    count, row, bits = 0, 0, int(np.log2(min(len(keys), 1 << 16) + 1))
-    while row < len(keys):
-        # Linear probing in a table that is rebuilt when half full, so that it follows `count`.
-        bits += 2
-        table = np.full(1 << bits, -1, np.int32)
-        for number in range(count):
-            table[_slot(table, bits, found, found[number])] = number
-        while row < len(keys) and 2 * count < len(table):
-            key = keys[row]
-            slot = _slot(table, bits, found, key)
-            if table[slot] < 0:
-                table[slot], found[count] = count, key
-                count += 1
-            numbers[row] = table[slot]
+def _number(
+    keys: np.ndarray, table: np.ndarray, bits: int, found: np.ndarray, numbers: np.ndarray,
+    count: int, row: int,
+) -> tuple[int, int]:  # fmt: skip
+    """Numbers keys as they first appear, from `row` until the empty `table` is half full.
+
+    `found` has the `count` distinct keys so far. The table holds their numbers plus 1.
+    """
+    for number in range(count):
+        table[_slot(table, bits, found, found[number])] = number + 1
+    while row < len(keys) and 2 * count < len(table):
+        key = keys[np.uint64(row)]
+        slot = _slot(table, bits, found, key)
+        if not table[slot]:
+            found[count] = key
+            count += 1
+            table[slot] = count
+        number = table[slot] - 1
+        while row < len(keys) and keys[np.uint64(row)] == key:
+            numbers[np.uint64(row)] = number
             row += 1
-    return found[:count], numbers
+    return count, row
 
 
 @njit(inline="always")
 def _slot(table: np.ndarray, bits: int, found: np.ndarray, key: int) -> np.uint64:
+    """By linear probing."""
     mixed = np.uint64(key ^ key >> 29) * np.uint64(0x9E3779B97F4A7C15)
     slot = mixed >> np.uint64(64 - bits)
-    while table[slot] >= 0 and found[np.uint64(table[slot])] != key:
+    while table[slot] and found[np.uint64(table[slot] - 1)] != key:
         slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
     return slot
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from ipca_ros.ops.cells import cell_keys, cell_sums
+from ipca_ros.ops.cells import cell_keys, cell_means, cell_sums
 from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.graph import cheapest_edges, contract
 from ipca_ros.ops.keys import pack
@@ -41,6 +41,7 @@ ARGUMENTS = {
     neighbour_table: lambda n: [keys(n).unique()],
     cell_keys: lambda n: [odd_points(n), 9 * torch.randn(3, 4).double()],
     cell_sums: lambda n: [torch.randn(n, 3), torch.rand(n, 3).mul(255).byte(), edges(n)[0], 50],
+    cell_means: lambda n: [torch.rand(n, 7).double() + 1, torch.randn(3, 4).double(), 0.05],
     cheapest_edges: lambda n: [*edges(n), torch.rand(50)],
     contract: lambda n: [torch.randint(9, (50,)), *edges(n)],
     edge_weights: lambda n: [torch.randn(50, 9), *edges(n)[:2], 2.0, 0.3],
@@ -56,7 +57,7 @@ ARGUMENTS = {
 def test_a_kernel_equals_its_twin(primitive, rows, threads):
     arguments = ARGUMENTS[primitive](rows)
     got, wanted = primitive.kernels["cpu"](*arguments), primitive.twin(*arguments)
-    exact = primitive not in (cell_sums, edge_weights, estimate_normals, norm_relu)
+    exact = primitive not in (cell_means, cell_sums, edge_weights, estimate_normals, norm_relu)
     tolerance = 0 if exact else 1e-4
     torch.testing.assert_close(got, wanted, rtol=tolerance, atol=tolerance)
 
