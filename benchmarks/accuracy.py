@@ -1,6 +1,6 @@
 """The figures of docs/model.md: accuracy by kind of input, precision by score, and the ablation.
 
-python benchmarks/accuracy.py ROOMS [MODEL]
+python -m benchmarks.accuracy ROOMS [MODEL]
 """
 
 import sys
@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 
+from benchmarks.compare import agreement
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.classes import STUFF
 from ipca_ros.cloud import Room
@@ -29,6 +31,13 @@ INPUTS: dict[str, Callable[[Cloud], Cloud]] = {
     "as given": lambda cloud: cloud,
     "no colour": lambda cloud: Cloud(cloud.xyz),
     "5 cm cell centres, no colour": lambda cloud: Cloud((np.floor(cloud.xyz / 0.05) + 0.5) * 0.05),
+}
+
+TURNS = {
+    "y up": Rotation.from_euler("x", -90, degrees=True),
+    "upside down": Rotation.from_euler("x", 180, degrees=True),
+    "pitched 37°": Rotation.from_euler("y", 37, degrees=True),
+    "about all three axes": Rotation.from_euler("zyx", [40, 110, 20], degrees=True),
 }
 
 
@@ -99,6 +108,15 @@ def ablated(model: IPCA, rooms: list[Room], parts: bool, scn: bool, voting: bool
     return evaluator
 
 
+def by_turn(segmenter: Segmenter, rooms: list[Room]) -> None:
+    level = [segmenter(room.cloud) for room in rooms]
+    for name, turn in TURNS.items():
+        turned = (Cloud(turn.apply(each.cloud.xyz), each.cloud.rgb) for each in level)
+        scores = [agreement(a, segmenter(b)) for a, b in zip(level, turned, strict=True)]
+        mean = np.average(scores, weights=[len(each.objects) for each in level])
+        print(f"| {name} | {mean:.2f} | {sum(score >= 0.75 for score in scores)} of {len(rooms)} |")
+
+
 def main(data: str, model: str | None = None) -> None:
     segmenter = Segmenter.load(model, "cpu", min_score=0)
     rooms = [read_room(path) for path in find_rooms(Path(data))]
@@ -106,6 +124,8 @@ def main(data: str, model: str | None = None) -> None:
     by_input(segmenter, rooms)
     print("\n| min_score | Objects | Right | Recall |")
     by_score(segmenter, rooms)
+    print("\n| Turn | F1 to the level room's objects | Rooms with 0.75 or more |")
+    by_turn(Segmenter.load(model, "cpu"), rooms)
     print("\n| Modules | AP | AP50 | AP25 |")
     row("per-voxel baseline", ablated(segmenter.model, rooms, False, False, False))
     row("baseline with voting alone", ablated(segmenter.model, rooms, False, False, True))

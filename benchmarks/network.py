@@ -16,10 +16,10 @@ from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.grid import Grid, SparseGrid
 from ipca_ros.ops.spconv_engine import SpconvEngine
 from ipca_ros.scene import Scene, prepare
-from ipca_ros.voxels import voxelise
 from ipca_ros.training.data import make_batch
 from ipca_ros.training.recipe import Recipe
 from ipca_ros.training.trainer import Trainer
+from ipca_ros.voxels import voxelise
 
 
 def scene_of(cloud: Cloud, model: IPCA) -> Scene:

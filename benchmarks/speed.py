@@ -15,7 +15,7 @@ import torch
 from benchmarks.maps import Maps
 from benchmarks.measure import ms, race
 
-SECTIONS = ("pipeline", "network", "commands", "node")
+SECTIONS = ("pipeline", "network", "commands", "node", "building")
 
 
 def main() -> None:

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Any
 # colcon generates ipca_ros.msg in another folder of the same name.
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
-__all__ = ["Cloud", "InputError", "ObjectMap", "Segmentation", "Segmenter", "Settings", "Tracker", "VoxelMap"]
+__all__ = [
+    "Cloud",
+    "InputError",
+    "ObjectMap",
+    "Segmentation",
+    "Segmenter",
+    "Settings",
+    "Tracker",
+    "VoxelMap",
+]
 
 if TYPE_CHECKING:
     from ipca_ros.cloud import Cloud, Segmentation

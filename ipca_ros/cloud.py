@@ -33,9 +33,11 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.xyz)
 
-    def moved(self, pose: np.ndarray) -> "Cloud":
-        """By a [4, 4] transform. The result is float64."""
-        return Cloud(self.xyz @ pose[:3, :3].T + pose[:3, 3], self.rgb, self.faces)
+    def moved(self, pose: np.ndarray, metres_per_unit: float = 1) -> "Cloud":
+        """By a [4, 4] transform in metres. The result is float64."""
+        return Cloud(
+            self.xyz @ pose[:3, :3].T + pose[:3, 3] / metres_per_unit, self.rgb, self.faces
+        )
 
 
 def _three_columns(name: str, values: np.ndarray) -> np.ndarray:
@@ -100,3 +102,4 @@ class Segmentation:
     notes: tuple[str, ...]  # what a user should know about this input
     seconds: dict[str, float]  # by stage, and "total"
     up: tuple[float, ...] = (0.0, 0.0, 1.0)  # the unit vector that was taken to point up
+    metres_per_unit: float = 1.0  # of the cloud's coordinates; boxes are always in metres

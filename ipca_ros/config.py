@@ -14,7 +14,6 @@ from ipca_ros.errors import InputError
 from ipca_ros.limits import MAX_POINTS
 from ipca_ros.schema import Checked, setting
 
-
 UNITS = {"m": 1.0, "mm": 0.001, "cm": 0.01, "ft": 0.3048, "in": 0.0254}
 
 
@@ -58,7 +57,10 @@ class Settings(Checked):
         0.03, "Metres between the points of accumulated scans. Larger holds more map.", 0.01, 0.05
     )
     max_cells: int = setting(
-        8_000_000, "Of accumulated scans; the longest unseen go first. Each takes 40 bytes.", 1000, MAX_POINTS
+        8_000_000,
+        "Of accumulated scans; the longest unseen go first. Each takes 40 bytes.",
+        1000,
+        MAX_POINTS,
     )
     threads: int = setting(
         0,

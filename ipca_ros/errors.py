@@ -17,3 +17,15 @@ def blaming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
     except OSError as error:
         raise InputError(f"{source}: {error.strerror or error}") from error
+
+
+@contextmanager
+def decoding(kind: str) -> Iterator[None]:
+    """For a library that reads a file: whatever it raises on damage becomes an input error."""
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(f"not {kind}, or damaged or cut short ({cause})") from error

@@ -21,10 +21,9 @@ def height_above_floor(xyz: Tensor, normals: Tensor, expected: float | None = No
     level = torch.nonzero(normals[:, 2].abs() > 0.9)[:, 0]
     surfaces = xyz[level].double()
     start = _floor_level(surfaces[:, 2], expected) if len(level) >= 20 else None
-    if start is None and expected is None:
-        return xyz[:, 2] - xyz[:, 2].kthvalue(1 + len(xyz) // 100).values
     if start is None:
-        return xyz[:, 2] - expected
+        bottom = xyz[:, 2].kthvalue(1 + len(xyz) // 100).values
+        return xyz[:, 2] - (bottom if expected is None else expected)
     height = _above_plane(xyz, surfaces, start)
     return height - _relief(xyz[:, :2], level, height[level])
 

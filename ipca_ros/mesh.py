@@ -20,8 +20,10 @@ def fill_faces(cloud: Cloud, voxel: float) -> Cloud:
     area = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
     counts = np.where(longest > voxel, np.ceil(_PER_VOXEL * area / voxel**2 + longest / voxel), 0)
     if counts.sum() > MAX_POINTS / 10:
-        raise InputError(f"the mesh's faces would give {counts.sum():,.0f} points, and the limit is "
-            f"{MAX_POINTS // 10:,}. If it is in millimetres or centimetres, set unit (--unit)")
+        raise InputError(
+            f"the mesh's faces would give {counts.sum():,.0f} points, and the limit is "
+            f"{MAX_POINTS // 10:,}. If it is in millimetres or centimetres, set unit (--unit)"
+        )
 
     face = np.repeat(np.arange(len(faces)), counts.astype(int))
     number = np.arange(1, len(face) + 1) - (counts.cumsum() - counts)[face]

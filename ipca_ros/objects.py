@@ -93,7 +93,7 @@ def describe(
     quaternions = poses(yaws[1:] - np.pi / 2 * turned).as_quat()
     ranks, likely = np.argsort(-scores, 1, kind="stable"), (scores >= MIN_HYPOTHESIS).sum(1)
 
-    objects = []
+    objects: list[Instance] = []
     columns = scores, ranks, likely, centres, sizes, quaternions, counts.sum(0)[1:]
     for row, ranked, listed, centre, size, turn, points in zip(
         *(each.tolist() for each in columns), strict=True

@@ -30,7 +30,7 @@ def _likely_unit(sample: np.ndarray, unit: str) -> str:
     if likely == unit or misfit[likely] > 3:
         return ""
     word = {"m": "metres", "mm": "millimetres", "cm": "centimetres"}[likely]
-    return f"It is likely in {word}: set unit to {likely} (--unit {likely})"
+    return f"If it is in {word}, as its size suggests, set unit to {likely} (--unit {likely})"
 
 
 def screen_extent(sample: np.ndarray, config: ModelConfig, unit: str) -> None:
@@ -52,7 +52,9 @@ def lost_points(xyz: Tensor, voxels: Voxels) -> list[str]:
     lost = xyz[voxels.of_point < 0]
     far = int(lost.isfinite().all(1).sum())
     causes = {"are not finite": len(lost) - far, "lie far outside the map": far}
-    return [f"{n} of {len(xyz)} points {cause} and have no label" for cause, n in causes.items() if n]
+    return [
+        f"{n} of {len(xyz)} points {cause} and have no label" for cause, n in causes.items() if n
+    ]
 
 
 def screen_voxels(voxels: Voxels, patches: Patches, config: ModelConfig, unit: str) -> str | None:
@@ -73,10 +75,12 @@ def screen_voxels(voxels: Voxels, patches: Patches, config: ModelConfig, unit: s
     if patches.voxels[patches.voxels >= 9].sum() < 0.1 * patches.voxels.sum():
         tree = KDTree(voxels.xyz.cpu().numpy(), balanced_tree=False, compact_nodes=False)
         spacing = np.median(tree.query(sample, 3)[0][:, 2])
-        advice = (spacing > 0.25 and _likely_unit(sample, unit)) or (
+        advice = (
             "Lower the mapper's voxel or leaf size, or accumulate its registered scans "
             "(accumulate:=true, or --accumulate on a bag)"
         )
+        if spacing > 0.25 and (other := _likely_unit(sample, unit)):
+            advice += f". {other}"
         return (
             f"the map is too sparse: it has a point every {100 * spacing:.0f} cm, and this model "
             f"needs one every {62 * config.parts.radius:.0f} cm or closer. {advice}"

@@ -63,7 +63,11 @@ class Segmenter:
         """`up` is a unit vector that is known from elsewhere, and wins over the setting."""
         check_points(len(cloud))
         settings, model = self.settings, self.model
-        watch, classes, unit = Stopwatch(model.device), model.config.classes, settings.metres_per_unit
+        watch, classes, unit = (
+            Stopwatch(model.device),
+            model.config.classes,
+            settings.metres_per_unit,
+        )
         up = up or settings.up_vector
         with self.engine.running(settings.threads):
             filled = fill_faces(cloud, model.config.voxel / unit)
@@ -78,14 +82,17 @@ class Segmenter:
             if found:
                 voxels, labels, rotation = found
                 instance, of_voxel, scores = self._select(labels)
-                of_point, survey = voxels.of_point.cpu().numpy(), Survey.of(voxels, instance, rotation)
+                of_point, survey = (
+                    voxels.of_point.cpu().numpy(),
+                    Survey.of(voxels, instance, rotation),
+                )
                 objects = describe(filled.xyz, unit, of_point, len(cloud), survey, scores, classes)
             objects = name(objects, survey)
             by_point = label_points(of_point[: len(cloud)], instance, of_voxel, objects)
         up = history.up or (0.0, 0.0, 1.0)
         notes = tuple(surveyor.notes) if len(cloud) else ("the cloud is empty",)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
-        return Segmentation(cloud, *by_point, classes, objects, notes, seconds, up)
+        return Segmentation(cloud, *by_point, classes, objects, notes, seconds, up, unit)
 
     def _upload(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.require(array, requirements="W")).to(self.model.device)

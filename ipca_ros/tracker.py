@@ -15,7 +15,9 @@ class Tracker:
         self.segmenter, self.objects = segmenter, objects or ObjectMap()
         self._history = History()
 
-    def __call__(self, cloud: Cloud, up: Up | None = None, progress: Progress = iter) -> Segmentation:
+    def __call__(
+        self, cloud: Cloud, up: Up | None = None, progress: Progress = iter
+    ) -> Segmentation:
         """`up` is a unit vector from an IMU, say, and wins over the setting."""
         return self.segmenter.run(cloud, self._history, up, self.objects.update, progress)
 

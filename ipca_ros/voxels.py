@@ -27,7 +27,9 @@ class Voxels:
 
     def subset(self, rows: Tensor) -> "Voxels":
         """Of [R] ascending rows. It does not know its points."""
-        keys, xyz, within = (each.index_select(0, rows) for each in (self.keys, self.xyz, self.within))
+        keys, xyz, within = (
+            each.index_select(0, rows) for each in (self.keys, self.xyz, self.within)
+        )
         rgb = None if self.rgb is None else self.rgb.index_select(0, rows)
         return Voxels(keys, xyz, within, rgb, rows[:0], self.origin, self.size)
 
@@ -46,7 +48,9 @@ def sample_of(xyz: Tensor) -> np.ndarray:
     return sample[:: 1 + len(sample) // 4096]
 
 
-def voxelise(xyz: Tensor, rgb: Tensor | None, size: float, turn: np.ndarray | None = None) -> Voxels:
+def voxelise(
+    xyz: Tensor, rgb: Tensor | None, size: float, turn: np.ndarray | None = None
+) -> Voxels:
     """Of [N, 3] points and uint8 colours. The [3, 3] `turn` takes them to level metres."""
     linear = (np.eye(3) if turn is None else turn) / size
     sample = sample_of(xyz) @ linear.T + _PHASE

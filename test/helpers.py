@@ -2,7 +2,9 @@ import json
 
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 
+from ipca_ros import Cloud
 from ipca_ros.config import ModelConfig
 from ipca_ros.training.team import Team
 
@@ -40,3 +42,23 @@ def team_member(rank, folder):
     ((rank + 1) * shared.sum() + (8 * lopsided.sum() if rank else 0)).backward()
     Team(rank, 2).average_gradients([shared, lopsided])
     torch.save([shared.grad, lopsided.grad], folder / f"{rank}.pt")
+
+
+def assert_same_objects(instance, found, result):
+    assert sorted(each.label for each in found.objects) == sorted(
+        each.label for each in result.objects
+    )
+    assert (instance == result.instance).mean() > 0.995
+
+
+def subset(cloud, rows):
+    return Cloud(cloud.xyz[rows], cloud.rgb[rows])
+
+
+def joined(*clouds):
+    return Cloud(np.vstack([each.xyz for each in clouds]), np.vstack([each.rgb for each in clouds]))
+
+
+def moved(cloud, shift=(0, 0, 0), axes="z", degrees=0):
+    turned = Rotation.from_euler(axes, degrees, degrees=True).apply(cloud.xyz)
+    return Cloud((turned + shift).astype(np.float32), cloud.rgb)

@@ -21,6 +21,9 @@ ROOT = Path(__file__).parents[1]
         ({"threads": 1.5}, "threads must be a whole number"),
         ({"threads": True}, "threads must be a whole number"),
         ({"model": 3}, "model must be text"),
+        ({"up": "sideways"}, "up must be auto, an axis"),
+        ({"up": "0,0,0"}, "up must be auto, an axis"),
+        ({"unit": "yards"}, "unit must be one of m, cm"),
         (["min_score"], "expected names with values"),
     ],
 )

@@ -22,3 +22,18 @@ def test_without_level_surfaces_the_bottom_is_the_floor():
     xyz = torch.from_numpy(patch((0, 2), 0, (5, 7)))
     heights = height_above_floor(xyz, torch.tensor([0, 1.0, 0]).expand_as(xyz))
     torch.testing.assert_close(heights, xyz[:, 2] - 5)
+
+
+@pytest.mark.parametrize(
+    ("surfaces", "floor"),
+    [
+        ([(2, 0.5)], 0),  # a bed, and no floor in view
+        ([(3, 0.5), (0.6, 0.05)], 0.05),  # a little floor beside it
+        ([(4, 0.8)], 0.8),  # a split level
+        ([(4, 2.5)], 0),  # only the ceiling
+    ],
+)
+def test_a_tile_weighs_what_it_sees_against_its_storeys_floor(surfaces, floor):
+    xyz = torch.from_numpy(np.vstack([patch((0, s), (0, s), z, 0.05) for s, z in surfaces]))
+    heights = height_above_floor(xyz, torch.tensor([0, 0, 1.0]).expand_as(xyz), expected=0.0)
+    torch.testing.assert_close(heights, xyz[:, 2] - floor, atol=0.02, rtol=0)

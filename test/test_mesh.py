@@ -24,7 +24,7 @@ def test_fine_faces_add_nothing():
 
 
 def test_a_mesh_in_millimetres_or_with_a_wrong_index_is_refused():
-    with pytest.raises(InputError, match="is it in metres"):
+    with pytest.raises(InputError, match="--unit"):
         fill_faces(Cloud(SQUARE * 1000, faces=HALVES), 0.05)
     with pytest.raises(InputError, match="not among the 4"):
         Cloud(SQUARE, faces=HALVES + 1)

@@ -2,20 +2,13 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import office_chairs_found, patch
+from helpers import assert_same_objects, office_chairs_found, patch
 
-from ipca_ros import Cloud, InputError, Segmenter, screening
+from ipca_ros import Cloud, InputError, Segmenter, limits, screening
 from ipca_ros.classes import NO_LABEL, STUFF
 from ipca_ros.evaluation.ap import Evaluator
 from ipca_ros.io.files import read_cloud
 from ipca_ros.synth.rooms import generate_room
-
-
-def assert_same_objects(instance, found, result):
-    assert sorted(each.label for each in found.objects) == sorted(
-        each.label for each in result.objects
-    )
-    assert (instance == result.instance).mean() > 0.995
 
 
 def test_the_shipped_model_is_right_on_rooms_it_has_not_seen():
@@ -87,7 +80,8 @@ def test_black_is_no_colour(segmenter, room):
         (np.ones((1, 3)), "too few"),
         (np.eye(5, 3), "too few"),
         (patch((0, 3), (0, 3), 1), "flat"),
-        (patch((0, 9), (0, 9), (0, 3), 0.5), "too sparse"),
+        (patch((0, 3), (0, 0.04), (0, 3), 0.02), "flat"),
+        (patch((0, 9), (0, 9), (0, 3), 0.5), "a point every 50 cm"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -105,14 +99,60 @@ def test_a_bare_room_has_no_objects(segmenter):
     assert segmenter(Cloud(np.vstack(sides))).objects == ()
 
 
-def test_millimetres_are_named(segmenter, room):
-    with pytest.raises(InputError, match="millimetres"):
+def test_a_wrong_unit_is_named_with_its_setting(segmenter, room):
+    with pytest.raises(InputError, match=r"millimetres.*--unit mm"):
         segmenter(Cloud(room.cloud.xyz * 1000))
+    assert "--unit cm" in segmenter(Cloud(room.cloud.xyz * 100)).notes[0]
+
+
+def test_with_its_unit_a_map_gives_the_same_objects_in_metres(room, result):
+    found = Segmenter.load(unit="mm")(Cloud(room.cloud.xyz * np.float64(1000), room.cloud.rgb))
+    assert_same_objects(found.instance, found, result)
+    np.testing.assert_allclose(found.objects[0].size, result.objects[0].size, atol=0.01)
+    np.testing.assert_allclose(found.objects[0].center, result.objects[0].center, atol=0.01)
+
+
+@pytest.mark.parametrize("spacing", [0.02, 0.03, 0.05, "cell centres"])
+def test_objects_are_found_at_any_usual_spacing(segmenter, room, result, spacing):
+    cell = 0.05 if isinstance(spacing, str) else spacing
+    cells, rows = np.unique(np.floor(room.cloud.xyz / cell), axis=0, return_index=True)
+    found = segmenter(
+        Cloud((cells + 0.5) * cell if isinstance(spacing, str) else room.cloud.xyz[rows])
+    )
+    assert len(found.objects) > 0.7 * len(result.objects) and not found.notes
+
+
+def test_a_hundred_copies_of_each_point_change_nothing(segmenter):
+    cloud = generate_room(11, kind="office", sensor="handheld", spacing=0.05).cloud
+    once = segmenter(cloud)
+    again = segmenter(Cloud(np.tile(cloud.xyz, (100, 1)), np.tile(cloud.rgb, (100, 1))))
+    assert once.objects
+    assert_same_objects(again.instance[-len(cloud) :], again, once)
+
+
+def test_colour_as_floats_gives_the_same_labels(segmenter, room, result):
+    assert segmenter(Cloud(room.cloud.xyz, room.cloud.rgb / 255)).objects == result.objects
+
+
+def test_five_runs_give_the_same_result(segmenter, room, result, threads):
+    assert all((segmenter(room.cloud).instance == result.instance).all() for _ in range(5))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_points_give_a_valid_result_or_a_refusal(segmenter, seed):
+    rng = np.random.default_rng(seed)
+    xyz = rng.normal(size=(rng.choice([30, 300, 20_000]), 3)) * rng.choice([0, 0.02, 0.3, 1], 3)
+    xyz[rng.random(xyz.shape) < 0.002] = rng.choice([np.nan, np.inf, 1e300, 90])
+    found = segmenter(Cloud(xyz + rng.choice([0, -1e7])))
+    assert len(found.instance) == len(xyz) and found.instance.max() == len(found.objects)
 
 
 def test_a_map_past_the_limit_is_refused(segmenter, room, monkeypatch):
     monkeypatch.setattr(screening, "MAX_VOXELS", 1000)
     with pytest.raises(InputError, match="the limit is 1,000"):
+        segmenter(room.cloud)
+    monkeypatch.setattr(limits, "MAX_POINTS", 2000)
+    with pytest.raises(InputError, match="the limit of 2,000"):
         segmenter(room.cloud)
 
 

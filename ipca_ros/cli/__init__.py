@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ipca_ros.cli import evaluate, segment, synth, train
+from ipca_ros.cli import evaluate, segment, synth, train, view
 from ipca_ros.cli.common import complain
 from ipca_ros.errors import InputError
 
@@ -15,7 +15,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (segment.segment, evaluate.evaluate, synth.synth, synth.pack, train.train):
+for command in (
+    segment.segment,
+    view.view,
+    evaluate.evaluate,
+    synth.synth,
+    synth.pack,
+    train.train,
+):
     app.command()(command)
 
 

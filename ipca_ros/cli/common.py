@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Column, Table
 
-from ipca_ros.config import Settings
+from ipca_ros.config import UNITS, Settings
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.schema import read_yaml
 
@@ -27,6 +27,8 @@ Engine = Annotated[str | None, typer.Option(help=_DOCS["engine"])]
 MinScore = Annotated[
     float | None, typer.Option(help=f"{_DOCS['min_score']} [default: {Settings.min_score}]")
 ]
+Up = Annotated[str | None, typer.Option(help=_DOCS["up"])]
+Unit = Annotated[str | None, typer.Option(help=f"{_DOCS['unit']} One of {', '.join(UNITS)}.")]
 Threads = Annotated[int | None, typer.Option(help=_DOCS["threads"])]
 Config = Annotated[
     Path | None, typer.Option(help="A YAML file of settings, or the node's parameter file.")

@@ -1,24 +1,37 @@
 """`ipca segment`."""
 
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
 from ipca_ros.cli import common
-from ipca_ros.cloud import Segmentation
+from ipca_ros.cloud import Cloud, Segmentation
+from ipca_ros.config import Settings
 from ipca_ros.errors import InputError, blaming
+
+T = TypeVar("T")
+
+_LISTED = 50  # objects
+
+
+def _stem(path: Path) -> str:
+    """A bag's folder gives its whole name, in which dots are common."""
+    path = path.parent if path.name == "metadata.yaml" else path
+    return path.resolve().name if path.is_dir() else path.stem
 
 
 def _distinct_stems(inputs: Sequence[Path]) -> list[str]:
     """The second `map` becomes `map-2`. Case does not tell names apart, as on many file systems."""
-    own, used, stems = {path.stem.casefold() for path in inputs}, set(), []
-    for path in inputs:
-        stem, numbers = path.stem, count(2)
-        while stem.casefold() in used or (stem != path.stem and stem.casefold() in own):
-            stem = f"{path.stem}-{next(numbers)}"
+    own, used, stems = {_stem(path).casefold() for path in inputs}, set(), []
+    for first in map(_stem, inputs):
+        stem, numbers = first, count(2)
+        while stem.casefold() in used or (stem != first and stem.casefold() in own):
+            stem = f"{first}-{next(numbers)}"
         used.add(stem.casefold())
         stems.append(stem)
     return stems
@@ -37,20 +50,60 @@ def _report(path: Path, result: Segmentation, outputs: Sequence[Path]) -> None:
                 " ".join(f"{value:.2f}" for value in each.size),
                 each.points,
             )
-            for each in result.objects
+            for each in result.objects[:_LISTED]
         ]
         common.print_table(("id", "label", "score", "center (m)", "size (m)", "points"), rows)
+    if found > _LISTED:
+        typer.echo(f"and {found - _LISTED} more, in the JSON file")
     for note in result.notes:
         typer.echo(f"note: {note}")
     typer.echo(f"wrote {', '.join(map(str, outputs))}")
 
 
+def _read(
+    path: Path, topic: str, accumulate: bool, map_frame: str, settings: Settings
+) -> tuple[Cloud, list[str]]:
+    """With notes on how a bag was read."""
+    from ipca_ros.io.files import is_bag, read_cloud
+
+    if not is_bag(path) or not path.exists():
+        return read_cloud(path), []
+
+    from ipca_ros.io.bags import Bag
+    from ipca_ros.mapping.accumulation import VoxelMap
+
+    with blaming(path):
+        bag = Bag(path, topic, partial(common.progress, description="Reading"))
+        if not accumulate:
+            return bag.last_map(), bag.notes
+        voxel_map = VoxelMap(settings.scan_cell / settings.metres_per_unit, settings.max_cells)
+        for scan in bag.scans(map_frame, settings.metres_per_unit):
+            voxel_map.add(scan)
+        return voxel_map.cloud(), [*bag.notes, *voxel_map.notes]
+
+
+def _over_tiles(tiles: Sequence[T]) -> Iterable[T]:
+    return common.progress(tiles, len(tiles), "Segmenting")
+
+
 def segment(
-    inputs: Annotated[list[Path], typer.Argument(help="PLY or PCD files, in metres with z up.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(help="PLY, PCD, LAS, LAZ or E57 files, meshes or ROS bags.")
+    ],
     out: Annotated[
         Path, typer.Option("--out", "-o", help="Folder for <stem>.ply and <stem>.json.")
     ],
     picture: Annotated[bool, typer.Option("--picture", help="Also write <stem>.png.")] = False,
+    topic: Annotated[str, typer.Option(help="Of a bag that has several with PointCloud2.")] = "",
+    accumulate: Annotated[
+        bool,
+        typer.Option("--accumulate", help="Join a bag's scans; otherwise take its last cloud."),
+    ] = False,
+    map_frame: Annotated[
+        str, typer.Option(help="In which to accumulate; by default the root of the bag's TF.")
+    ] = "",
+    up: common.Up = None,
+    unit: common.Unit = None,
     model: common.Model = None,
     device: common.Device = None,
     engine: common.Engine = None,
@@ -59,30 +112,36 @@ def segment(
     config: common.Config = None,
 ) -> None:
     """Find the objects in maps. A bad file does not stop the rest, but the exit status is 1."""
-    from ipca_ros.io.files import read_cloud, write_labelled_cloud, write_objects
+    from ipca_ros.io.files import write_labelled_cloud, write_objects
 
     writers = {".ply": write_labelled_cloud, ".json": write_objects}
     if picture:
         from ipca_ros.io.picture import write_picture
 
         writers[".png"] = write_picture
-    outputs = [[out / (stem + suffix) for suffix in writers] for stem in _distinct_stems(inputs)]
-    common.protect([*inputs, config, model], (path for paths in outputs for path in paths))
     segmenter = common.load_segmenter(
-        config, model=model, device=device, engine=engine, min_score=min_score, threads=threads
-    )
+        config, model=model, device=device, engine=engine, min_score=min_score, threads=threads,
+        up=up, unit=unit,
+    )  # fmt: skip
+    outputs = [[out / (stem + suffix) for suffix in writers] for stem in _distinct_stems(inputs)]
+    common.protect([*inputs, config, segmenter.settings.model], chain(*outputs))
+
+    def process(path: Path, targets: list[Path]) -> None:
+        cloud, notes = _read(path, topic, accumulate, map_frame, segmenter.settings)
+        with blaming(path):
+            result = segmenter(cloud, _over_tiles)
+        result = replace(result, notes=(*notes, *result.notes))
+        for write, target in zip(writers.values(), targets, strict=True):
+            write(target, result)
+        _report(path, result, targets)
 
     failed = False
     for path, targets in zip(inputs, outputs, strict=True):
         try:
-            cloud = read_cloud(path)
-            with blaming(path):
-                result = segmenter(cloud)
-            for write, target in zip(writers.values(), targets, strict=True):
-                write(target, result)
-        except InputError as error:
-            common.complain(error)
+            process(path, targets)
+        except (InputError, MemoryError) as error:
+            common.complain(
+                error if isinstance(error, InputError) else InputError(f"{path}: out of memory")
+            )
             failed = True
-        else:
-            _report(path, result, targets)
     raise typer.Exit(int(failed))

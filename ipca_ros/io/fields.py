@@ -4,6 +4,7 @@ import numpy as np
 
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
+from ipca_ros.limits import check_points
 
 _CHANNELS = (
     ("red", "green", "blue"),
@@ -19,6 +20,7 @@ def columns(table: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def to_cloud(table: np.ndarray) -> Cloud:
+    check_points(table.size)
     fields = columns(table)
     if missing := [axis for axis in "xyz" if axis not in fields]:
         found = ", ".join(fields) or "none"

@@ -1,7 +1,5 @@
 """The colours in which objects are shown."""
 
-from colorsys import hsv_to_rgb
-
 import numpy as np
 
 _GREY = 190
@@ -9,11 +7,11 @@ _GREY = 190
 
 def object_colours(ids: np.ndarray) -> np.ndarray:
     """[N, 3] uint8 for [N] ids. An id always has the same colour, and 0 is grey."""
+    if len(ids) > (top := int(ids.max(initial=0))) + 1:
+        return object_colours(np.arange(top + 1)).take(ids, 0)
+    ids = ids[:, None]
     # Steps of the golden ratio keep consecutive ids far apart in hue.
-    table = [
-        hsv_to_rgb(number * 0.618034 % 1, 0.85 - 0.25 * (number % 2), 0.95 - 0.12 * (number % 3))
-        for number in range(int(ids.max(initial=0)) + 1)
-    ]
-    colours = (np.array(table) * 255).astype(np.uint8)
-    colours[0] = _GREY
-    return colours.take(ids, 0)
+    hue, saturation, value = ids * 0.618034 % 1, 0.85 - 0.25 * (ids % 2), 0.95 - 0.12 * (ids % 3)
+    sixths = (6 * hue + [5, 3, 1]) % 6
+    colours = 255 * value * (1 - saturation * np.minimum(sixths, 4 - sixths).clip(0, 1))
+    return np.where(ids > 0, colours, _GREY).astype(np.uint8)

@@ -8,6 +8,7 @@ import numpy as np
 from pypcd4 import Encoding, MetaData, PointCloud
 
 from ipca_ros.errors import InputError
+from ipca_ros.limits import check_points
 
 _LZF_GAIN = 100  # LZF cannot shrink anything by more
 
@@ -18,17 +19,21 @@ def decode(data: bytes) -> np.ndarray:
     if not end:
         raise InputError("not a PCD file, or cut short: its header has no DATA line")
     lines = [line.strip() for line in data[: end.end()].decode("utf-8-sig", "replace").splitlines()]
-    body = data[end.end() :]
+    body = memoryview(data)[end.end() :]
     try:
         header = MetaData.parse_header(lines)
+        if header.points <= len(body) * _LZF_GAIN:
+            check_points(header.points)
         layout, gain = header.build_dtype(), 1 if header.data == Encoding.BINARY else _LZF_GAIN
         if header.data == Encoding.ASCII:
-            table = _text_rows(body, layout)
+            table = _text_rows(bytes(body), layout)
         elif header.points * layout.itemsize > gain * len(body):
             raise InputError(f"{len(body)} bytes cannot hold its {header.points} points")
         else:
             clean = io.BytesIO(header.compose_header().encode() + body)
             table = PointCloud.from_fileobj(clean).pc_data  # type: ignore[arg-type]
+    except InputError:
+        raise
     except (ValueError, LookupError, TypeError, RuntimeError, struct.error) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"the PCD file is damaged or cut short ({cause})") from error

@@ -1,20 +1,23 @@
 """A result as a PNG: the input beside its objects."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
 
 from ipca_ros.classes import NO_LABEL
-from ipca_ros.cloud import Segmentation
+from ipca_ros.cloud import Cloud, Segmentation
 from ipca_ros.io.atomic import write_atomically
 from ipca_ros.io.palette import object_colours
 from ipca_ros.io.render import View, render
+from ipca_ros.mapping.levelling import rotation_to
 
-_PIXELS = 800
+_PIXELS, _POINTS = 800, 2_000_000
 _HEADROOM = 1.9  # metres above the floor; what is higher would hide the room
 _PARAPET = 0.5  # metres left standing of the walls nearest the camera
 _NAMED = 60  # objects
@@ -53,7 +56,28 @@ def _dot(xyz: np.ndarray) -> float:
     return float(np.clip(np.quantile(distances, 0.8), 0.03, 0.08))
 
 
+def _level(result: Segmentation) -> Segmentation:
+    """With z up, in metres, and with no more points than a picture can show."""
+    turn, some = (
+        Rotation.from_matrix(rotation_to(result.up)),
+        slice(None, None, 1 + len(result.cloud) // _POINTS),
+    )
+    xyz = result.cloud.xyz[some] @ (turn.as_matrix().T * result.metres_per_unit)
+    cloud = Cloud(xyz, None if result.cloud.rgb is None else result.cloud.rgb[some])
+    objects = tuple(
+        replace(
+            each,
+            center=tuple(turn.apply(each.center)),
+            orientation=tuple((turn * Rotation.from_quat(each.orientation)).as_quat()),
+        )
+        for each in result.objects
+    )
+    instance, label = result.instance[some], result.label[some]
+    return replace(result, cloud=cloud, objects=objects, instance=instance, label=label)
+
+
 def write_picture(path: str | Path, result: Segmentation) -> None:
+    result = _level(result)
     yaw = _yaw(result)
     shown, level = _shown(result, yaw)
     xyz = result.cloud.xyz[shown].astype(np.float64)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ipca_ros.errors import InputError
+from ipca_ros.limits import check_points
 
 _NAMES = {
     "i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort",
@@ -153,6 +154,8 @@ def decode(data: bytes) -> Ply:
     named = {element.name: element for element in elements}
     if "vertex" not in named or named["vertex"].lists:
         raise InputError("the PLY file has no vertex element of plain numbers")
+    if named["vertex"].count <= len(data):  # otherwise it is cut short, which is the better reason
+        check_points(named["vertex"].count)
     while elements[-1].name not in ("vertex", "face"):
         elements.pop()
     body = _Body(memoryview(data)[end.end() :], encoding)
@@ -176,4 +179,4 @@ def encode(table: np.ndarray, comments: Sequence[str] = ()) -> bytes:
     lines += [
         f"property {_NAMES[table.dtype[name].str[1:]]} {name}" for name in table.dtype.names or ()
     ]
-    return "\n".join([*lines, "end_header\n"]).encode() + table.tobytes()
+    return "\n".join([*lines, "end_header\n"]).encode() + table.view(np.uint8).data

@@ -14,7 +14,7 @@ _DATATYPES = {code: datatype for datatype, code in _TYPES.items()}
 
 
 def decode(message: Any) -> Cloud:
-    height, width, step = message.height, message.width, message.point_step
+    height, width, step = map(int, (message.height, message.width, message.point_step))
     if height * width == 0:
         return Cloud(np.empty((0, 3), np.float32))
     layout: dict[str, tuple[np.dtype, int]] = {}

@@ -21,12 +21,19 @@ class VoxelMap:
     Nothing is cleared by seeing through it, so what has moved stays where it was too.
     """
 
-    def __init__(self, cell: float = Settings.scan_cell, max_cells: int = Settings.max_cells) -> None:
+    def __init__(
+        self, cell: float = Settings.scan_cell, max_cells: int = Settings.max_cells
+    ) -> None:
         self._cell, self._max_cells = cell, max_cells
         self._origin: np.ndarray | None = None  # [3] cells; the first scan's middle
         self._keys, self._cells = np.empty(0, np.int64), np.empty(0, _CELL)
         self._waiting: list[Cloud] = []
-        self._merges, self._coloured = 0, False
+        self._merges, self._dropped, self._coloured = 0, 0, False
+
+    @property
+    def notes(self) -> list[str]:
+        full = f"the accumulated map is full, and {self._dropped:,} cells were dropped from it"
+        return [f"{full}: raise max_cells or scan_cell"] if self._dropped else []
 
     def add(self, scan: Cloud) -> None:
         """Points in the map's frame. Those that are not finite, or kilometres off, are left out."""
@@ -46,7 +53,7 @@ class VoxelMap:
         if self._origin is None:
             return Cloud(np.empty((0, 3), np.float32))
         kind = np.float32 if np.abs(self._origin).max() * self._cell < 2000 else np.float64
-        xyz = unpack(torch.from_numpy(self._keys)).numpy().astype(kind, order="C")
+        xyz: np.ndarray = unpack(torch.from_numpy(self._keys)).numpy().astype(kind, order="C")
         xyz += self._origin.astype(kind)
         xyz += self._cells["within"]
         xyz *= kind(self._cell)
@@ -81,5 +88,6 @@ class VoxelMap:
         self._cells.put(rows, cells)
 
         if (extra := len(self._keys) - self._max_cells) > 0:
+            self._dropped += extra
             kept = np.sort(self._cells["seen"].argsort(kind="stable")[extra:])
             self._keys, self._cells = self._keys.take(kept), self._cells.take(kept)

@@ -66,7 +66,9 @@ def _plan(
 
 
 @njit(cache=True, nogil=True)
-def _behind_walls(plan: np.ndarray, sums: np.ndarray, built_in: np.ndarray, tall: float) -> np.ndarray:
+def _behind_walls(
+    plan: np.ndarray, sums: np.ndarray, built_in: np.ndarray, tall: float
+) -> np.ndarray:
     """[count] bool. `tall` voxels of wall in a column block the view."""
     ghosts, wrap = np.zeros(len(sums), np.bool_), len(plan) - 1
     floor, hidden = np.empty(len(_RAYS), np.int64), np.empty(len(_RAYS), np.bool_)

@@ -39,7 +39,10 @@ def join(count: int, tiles: Sequence[tuple[Tensor, int, Labels]]) -> Labels:
 
     # A guest is a proposal's voxel in another tile, whose own proposal there is its host.
     guest, rows, home = torch.cat(guests), torch.cat(guest_rows), proposal.new_tensor(homes)
-    host, owned = proposal.index_select(0, rows), torch.bincount(proposal + 1, minlength=total + 1)[1:]
+    host, owned = (
+        proposal.index_select(0, rows),
+        torch.bincount(proposal + 1, minlength=total + 1)[1:],
+    )
     visits, visit = distinct(guest << 32 | owner.index_select(0, rows))
     visitors = torch.cat([torch.bincount(visit), visit.new_zeros(1)])
 

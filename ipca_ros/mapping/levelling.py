@@ -119,6 +119,6 @@ def find_up(
             break
     if most > max(_SOME, 2 * known):
         return best, True
-    if known < _SOME and lead < -0.5 and max(scores) > 0.1:
+    if known < _SOME and lead < -0.5 and max(scores, default=0) > 0.1:
         return others[int(np.argmax(scores))], False
     return first, known > max(_SOME, 2 * most)

@@ -85,7 +85,9 @@ def _shifts(
         agree &= np.abs(np.linalg.norm(apart + change, axis=1) - length) < _SLACK  # it is rigid
         agree &= (a[first] != a[second]) & (b[first] != b[second])
         support = np.bincount(np.r_[first[agree], second[agree]], minlength=len(a))
-        against = KDTree(centroids[still]).query_ball_point(places, _COMPANY / 2, return_length=True)
+        against = KDTree(centroids[still]).query_ball_point(
+            places, _COMPANY / 2, return_length=True
+        )
         lengths = np.linalg.norm(moves, axis=1)
         # The longer a shift, the more objects must agree on it.
         sure = np.flatnonzero(support > np.maximum(against, lengths // _NUDGE))

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -164,7 +165,9 @@ class ObjectMap:
         for row, xyz, place in zip(rows, voxels, places, strict=False):
             doubted = row.pop("doubted")
             row["hypotheses"] = [Hypothesis(**each) for each in row["hypotheses"]]
-            values = {k: tuple(v) if isinstance(v, list) else v for k, v in row.items()}
+            values: dict[str, Any] = {
+                k: tuple(v) if isinstance(v, list) else v for k, v in row.items()
+            }
             loaded._entries[row["id"]] = _Entry(Instance(**values), xyz, place, doubted)
         return loaded
 

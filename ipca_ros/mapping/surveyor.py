@@ -10,7 +10,14 @@ from torch import Tensor
 from ipca_ros.config import ModelConfig, Settings
 from ipca_ros.mapping.ghosts import without_ghosts
 from ipca_ros.mapping.labels import Labeller, Labels
-from ipca_ros.mapping.levelling import PLENTY, Up, find_up, is_level_enough, looks_like_a_camera, rotation_to
+from ipca_ros.mapping.levelling import (
+    PLENTY,
+    Up,
+    find_up,
+    is_level_enough,
+    looks_like_a_camera,
+    rotation_to,
+)
 from ipca_ros.mapping.patches import Patches
 from ipca_ros.mapping.storeys import find_storeys, heights
 from ipca_ros.mapping.tiles import WHOLE, Progress, TileCache, label_in_tiles
@@ -91,7 +98,7 @@ class Surveyor:
             expected = rotation @ (start if history.settled else usual)
             found, sure = find_up(patches, expected, history.settled, evidence)
         up = history.up = rounded(found)
-        # A mapper's first few scans may mislead, so only a map with plenty in it settles the matter.
+        # A mapper's first few scans may mislead, so only a map with plenty in it settles this.
         history.settled = sure and labels_for(up).evidence > PLENTY
         if told is None:
             self._note_up(up, sure)

@@ -60,7 +60,9 @@ def _tiles(
     for column, (x, y, storey) in enumerate(places):
         home = x // span, y // span, storey
         own[home].append(column)
-        for seen_by in product(*({(at - 1) // span, (at + 1) // span, at // span} for at in (x, y))):
+        for seen_by in product(
+            *({(at - 1) // span, (at + 1) // span, at // span} for at in (x, y))
+        ):
             if seen_by != home[:2]:
                 margin[(*seen_by, storey)].append(column)
     tiles = []

@@ -46,8 +46,11 @@ def labelled_cloud(source: PointCloud2, result: Segmentation) -> PointCloud2:
 
 
 def display_cloud(header: Header, result: Segmentation) -> PointCloud2:
-    cloud = Cloud(result.cloud.xyz.astype(np.float32, copy=False))
-    palette = pack_colours(object_colours(np.arange(result.instance.max(initial=0) + 1)))
+    """In metres, as the markers are."""
+    cloud = Cloud((result.cloud.xyz * result.metres_per_unit).astype(np.float32, copy=False))
+    ids = np.array([0, *(each.id for each in result.objects)])
+    palette = np.zeros(ids.max() + 1, np.float32)
+    palette[ids] = pack_colours(object_colours(ids))
     return cloud_message(header, to_table(cloud, True, rgb=palette.take(result.instance)))
 
 

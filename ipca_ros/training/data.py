@@ -16,11 +16,11 @@ from ipca_ros.errors import InputError
 from ipca_ros.io.rooms import read_room
 from ipca_ros.ops.segments import segment_max, segment_mean
 from ipca_ros.scene import Scene, prepare
-from ipca_ros.voxels import voxelise
 from ipca_ros.synth.dice import Dice
 from ipca_ros.training.augment import augment
 from ipca_ros.training.recipe import Recipe
 from ipca_ros.training.team import Team
+from ipca_ros.voxels import voxelise
 
 _MEASURED_ROOMS = 200  # enough for the statistics of the classes
 

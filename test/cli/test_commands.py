@@ -43,7 +43,7 @@ def test_segment_writes_what_the_python_interface_returns(ipca, room, result):
     assert (written.instance == result.instance).all() and (written.label == result.label).all()
     assert (ply.decode(Path("out/map.ply").read_bytes()).vertices["score"] == result.score).all()
     document = json.loads(Path("out/map.json").read_text())
-    assert list(document) == ["format", "classes", "objects", "notes", "seconds"]
+    assert list(document) == "format classes objects up metres_per_unit notes seconds".split()  # noqa: SIM905
     keys = ["id", "label", "score", "hypotheses", "center", "size", "orientation", "points"]
     assert [list(each) for each in document["objects"]] == [keys] * len(result.objects)
     assert (

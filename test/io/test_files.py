@@ -58,7 +58,7 @@ BAD = {
         "cannot hold",
     ),
     "no x.pcd": (TEXT_PCD.replace(b"S x", b"S intensity"), "no field x"),
-    "map.xyz": (b"1 2 3", "only .ply and .pcd"),
+    "map.xyz": (b"1 2 3", "only these can be read: .ply, .pcd"),
 }
 
 
@@ -102,6 +102,11 @@ def test_random_damage_is_read_or_refused_but_never_crashes(tmp_path):
         ("pcl_kinect_milk_rgba.pcd", 307200, 241407, True),
         ("pcl_colored_cloud_ascii.pcd", 1000, 1000, True),
         ("nebula_hesai_qt64.pcd", 65354, 65354, False),
+        ("ouster_pf6.las", 2440, 2440, False),
+        ("laspy_autzen_trim.laz", 110000, 110000, True),
+        ("e57_tiny_rgb.e57", 2090, 2090, True),
+        ("moveit_rgbd_ros1.bag", 307200, 233301, True),
+        ("cloudini_pointcloud2_cdr.bin", 64000, 64000, False),
     ],
 )
 def test_real_files_open(scans, name, points, finite, coloured):
@@ -140,3 +145,12 @@ def test_polygons_of_mixed_sizes_become_triangles(tmp_path, encoding):
     path.write_bytes(header.encode() + body[:-5])
     with pytest.raises(InputError, match="face"):
         read_cloud(path)
+
+
+@pytest.mark.parametrize(("name", "header"), [("big.ply", HEADER), ("big.pcd", PCD + b"binary\n")])
+def test_a_file_past_the_limit_is_refused_unread(tmp_path, name, header):
+    with (tmp_path / name).open("wb") as file:
+        file.write(header.replace(b"vertex 2", b"vertex 300000000").replace(b"S 2", b"S 300000000"))
+        file.truncate(5 << 30)  # sparse
+    with pytest.raises(InputError, match="300,000,000 points are past the limit"):
+        read_cloud(tmp_path / name)

@@ -81,3 +81,33 @@ def test_a_blank_message_is_an_empty_cloud():
 def test_a_damaged_message_is_refused_with_its_cause(changes, cause):
     with pytest.raises(InputError, match=cause):
         decode(message(POINTS, **changes))
+
+
+def test_a_field_of_several_numbers_and_unknown_types_are_passed_over():
+    table = np.zeros(12, [("normal", "f4", 3), *POINTS.dtype.descr])
+    table[["x", "y", "z"]] = POINTS
+    listed = [
+        SimpleNamespace(name=n, offset=12 + 4 * i, datatype=7, count=1) for i, n in enumerate("xyz")
+    ]
+    listed += [SimpleNamespace(name="normal", offset=0, datatype=7, count=3)]
+    listed += [SimpleNamespace(name="tag", offset=0, datatype=99, count=1)]
+    given = message(POINTS, fields=listed[::-1], point_step=24, row_step=288, data=table.tobytes())
+    assert decode(given).xyz.ravel().tolist() == list(range(36))
+
+
+def test_random_damage_is_decoded_or_refused_but_never_crashes():
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(3000):
+        damaged = message(POINTS, rng.choice([1, 4]), rng.choice([0, 4]))
+        for _ in range(rng.integers(1, 4)):
+            target = rng.choice([damaged, *damaged.fields])
+            name = rng.choice([k for k, v in vars(target).items() if not isinstance(v, list)])
+            numbers = [0, 1, 2, 3, 7, 8, 13, 255, 2**31, 2**32 - 1]
+            values = {"data": [b"", bytes(50), bytes(999)], "name": ["", "x", "X", "rgb", "é"]}
+            choices = values.get(name, numbers)
+            setattr(target, name, choices[rng.integers(len(choices))])
+        try:
+            assert len(decode(damaged)) == damaged.height * damaged.width
+        except InputError:
+            refused += 1
+    assert 1000 < refused < 2900

@@ -1,0 +1,33 @@
+"""LAS and LAZ files, through laspy."""
+
+from pathlib import Path
+
+import laspy
+import numpy as np
+
+from ipca_ros.cloud import Cloud
+from ipca_ros.errors import InputError, decoding
+from ipca_ros.limits import check_points
+
+_CHUNK = 1_000_000  # points; memory follows what the file has, and not what its header promises
+_CHANNELS = ("red", "green", "blue")
+_VLR_BYTES = 54  # of a variable-length record, at least
+
+
+def read(path: Path) -> Cloud:
+    with path.open("rb") as file, decoding("a LAS file"):
+        # laspy would go through billions of records that a damaged header promises.
+        start, records = np.frombuffer(file.read(104), "<u4", 2, 96).tolist()
+        if start > path.stat().st_size or records * _VLR_BYTES > start:
+            raise ValueError("its header describes more than the file holds")
+        file.seek(0)
+        reader = laspy.open(file, read_evlrs=False)
+        count, xyz, rgb = reader.header.point_count, [np.empty((0, 3))], []
+        check_points(count)
+        for points in reader.chunk_iterator(_CHUNK):
+            xyz.append(np.stack([points.x, points.y, points.z], 1))
+            if "red" in points.point_format.dimension_names:
+                rgb.append(np.stack([points[name] for name in _CHANNELS], 1))
+        if (found := sum(map(len, xyz))) < count:
+            raise InputError(f"the file is cut short: it has {found} of {count} points")
+        return Cloud(np.vstack(xyz), np.vstack(rgb) if rgb else None)
