@@ -5,13 +5,17 @@ find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Hypothesis.msg
   msg/Instance.msg
   msg/InstanceArray.msg
-  DEPENDENCIES geometry_msgs std_msgs
+  srv/Query.srv
+  srv/Segment.srv
+  srv/State.srv
+  DEPENDENCIES geometry_msgs sensor_msgs std_msgs
 )
 
 # That target exports numpy's headers, which CMake forbids when numpy is in a virtual environment

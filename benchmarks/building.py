@@ -7,7 +7,8 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.maps import Maps, storey, usual_rooms
+from benchmarks.compare import lasting
+from benchmarks.maps import Maps, growing, storey, usual_rooms
 from benchmarks.measure import command, ms, race, ratio, table, timed
 from ipca_ros import Cloud, Segmenter, Tracker
 from ipca_ros.cloud import Room
@@ -66,9 +67,20 @@ def _updates(rooms: list[Room]) -> Iterator[list[object]]:
         yield [name, ms(usual), ms(full), ratio(full, usual), ratio(full, max(updates))]
 
 
+def _ids(rooms: list[Room]) -> Iterator[list[object]]:
+    segmenter = Segmenter.load(device="cpu")
+    for name, wholes in (("20 rooms, each alone", rooms), ("One storey of 20", [storey(rooms)])):
+        held = []
+        for whole in wholes:
+            tracker = Tracker(segmenter)
+            held += lasting(whole.instance, ((r, tracker(c).instance) for r, c in growing(whole)))
+        yield [name, len(held), f"{np.mean(held):.1%}"]
+
+
 def run(maps: Maps) -> None:
     rooms = usual_rooms(maps.seed, 20)
     headings = ["Rooms", "Points", "Seconds", "A room, ms", "Peak GiB, file to file"]
     table("Buildings", [*headings, "AP50", "AP50, room by room"], _sizes(maps, rooms))
     headings = ["Change, in each of 20 rooms in turn", "Update", "Full run", "Gain", "Least gain"]
     table("Updates, in ms", headings, _updates(rooms))
+    table("Ids over 20 steps and a loop closure", ["Map", "Objects", "With one id"], _ids(rooms))

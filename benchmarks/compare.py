@@ -22,3 +22,20 @@ def ids_held(before, after, rows=slice(None)):
     theirs = after.instance[rows]
     now = [np.bincount(theirs[before.instance == each.id]).argmax() for each in before.objects]
     return [new == old.id for new, old in zip(now, before.objects, strict=True) if new]
+
+
+def lasting(truth, steps):
+    """For each true object that is found, whether it has one id throughout.
+
+    `truth` is its [N] instances. Each step is some rows of those, and the ids that they were given.
+    An object is found where one id has most of what is seen of it, and is mostly its.
+    """
+    given = {}
+    for rows, ids in steps:
+        seen, sizes = truth[rows], np.bincount(ids)
+        for number in np.unique(seen[seen > 0]):
+            shares = np.bincount(ids[seen == number])
+            best = shares.argmax()
+            if best and 2 * shares[best] > max(shares.sum(), sizes[best]):
+                given.setdefault(number, set()).add(best)
+    return [len(each) == 1 for each in given.values()]

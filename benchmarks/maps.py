@@ -6,6 +6,7 @@ from math import ceil, sqrt
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.io.files import read_cloud
@@ -63,3 +64,18 @@ class Maps:
 
     def title(self, name: str) -> str:
         return f"{name}, {len(self.clouds[name]):,} points"
+
+
+def growing(room: Room, steps: int = 20) -> Iterator[tuple[np.ndarray, Cloud]]:
+    """The rows and the cloud of each map, shuffled, as a mapper goes along x.
+
+    Half way a loop closes, which shifts the map by 30 cm and turns it by 3 degrees.
+    """
+    rng, order = np.random.default_rng(0), room.cloud.xyz[:, 0].argsort()
+    closure = Rotation.from_euler("z", 3, degrees=True)
+    for step in range(steps):
+        rows = rng.permutation(order[: len(order) * (step + 3) // (steps + 2)])
+        xyz = room.cloud.xyz[rows]
+        if step >= steps // 2:
+            xyz = (closure.apply(xyz) + np.array([0.3, 0, 0])).astype(np.float32)
+        yield rows, Cloud(xyz, room.cloud.rgb[rows])

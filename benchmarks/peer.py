@@ -70,6 +70,10 @@ class Peer:
             self._spin()
         return value
 
+    def rest(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
     def listen(self, kind, topic, raw=False):
         from ipca_ros.ros.qos import LATCHED
 
@@ -82,16 +86,24 @@ class Peer:
         client, blank, asked = self.node.create_client(kind, service), kind.Request(), []
         if hasattr(blank, "transition"):
             blank.transition.label = "none"
+        if hasattr(blank, "name"):
+            blank.name = "/"
         self.until(client.service_is_ready)
         timer = self.node.create_timer(0.2, lambda: asked.append(client.call_async(blank)))
         self.until(lambda: any(future.done() for future in asked))
         self.node.destroy_timer(timer)
         return client
 
-    def call(self, kind, service, **request):
+    def client(self, kind, service):
         if service not in self._clients:
             self._clients[service] = self._connect(kind, service)
-        client = self._clients[service]
-        future = client.call_async(kind.Request(**request))
+        return self._clients[service]
+
+    def forget_services(self):
+        while self._clients:
+            self.node.destroy_client(self._clients.popitem()[1])
+
+    def call(self, kind, service, **request):
+        future = self.client(kind, service).call_async(kind.Request(**request))
         self.until(future.done)
         return future.result()

@@ -15,7 +15,7 @@ import torch
 from benchmarks.maps import Maps
 from benchmarks.measure import ms, race
 
-SECTIONS = ("pipeline", "network", "commands", "node", "building")
+SECTIONS = ("pipeline", "network", "commands", "node", "building", "soak")
 
 
 def main() -> None:

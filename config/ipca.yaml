@@ -1,15 +1,28 @@
 # The node's parameters, at their defaults. `ipca segment --config` reads this file too.
 /**/ipca:
   ros__parameters:
-    model: ""        # path of a model file; empty for the shipped model
-    device: auto     # cpu, cuda or cuda:N; auto takes a GPU where there is one
-    engine: native   # native, torch or spconv
-    precision: half  # of the U-Nets on a GPU: half or single
-    min_score: 0.4   # higher gives fewer and surer objects
-    up: auto         # or an axis such as "z" or "-y", or a vector such as "0,0.6,0.8"
-    unit: m          # of the map's coordinates: m, cm, mm, ft or in
-    tile: 3.6        # metres; larger makes a whole run of a large map faster, and an update slower
-    scan_cell: 0.03  # metres between the points of accumulated scans
+    model: ""           # path of a model file; empty for the shipped model
+    device: auto        # cpu, cuda or cuda:N; auto takes a GPU where there is one
+    engine: native      # native, torch or spconv
+    precision: half     # of the U-Nets on a GPU: half or single
+    min_score: 0.4      # higher gives fewer and surer objects
+
+    up: auto            # or an axis such as "z" or "-y", or a vector such as "0,0.6,0.8"
+    gravity_frame: ""   # a TF frame whose z points up; it wins over `up`
+    unit: m             # of the map's coordinates: m, cm, mm, ft or in
+    tile: 3.6           # metres; larger makes a whole run of a large map faster, an update slower
+
+    accumulate: false   # the input is scans, not whole maps
+    map_frame: map      # in which scans are accumulated
+    odom_topic: ""      # an Odometry topic that places the scans, in place of TF
+    scan_cell: 0.03     # metres between the points of accumulated scans
     max_cells: 8000000  # of accumulated scans; the longest unseen go first
-    threads: 0       # CPU threads; 0 is one for each core
-    autostart: true  # false leaves the node to a lifecycle manager
+
+    threads: 0          # CPU threads; 0 is one for each core
+    min_period: 0.0     # seconds of rest between runs
+    region: ""          # "x0,y0,z0,x1,y1,z1" in metres; points outside get no label
+    gpu_memory: 0.0     # GiB; 0 is no limit
+
+    state_dir: ""       # for saved object maps; empty is a folder in ROS_HOME named after the node
+    resume: false       # load the newest of them at the start
+    autostart: true     # false leaves the node to a lifecycle manager

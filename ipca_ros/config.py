@@ -5,6 +5,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -17,17 +18,31 @@ from ipca_ros.schema import Checked, setting
 UNITS = {"m": 1.0, "mm": 0.001, "cm": 0.01, "ft": 0.3048, "in": 0.0254}
 
 
+def _numbers(text: str, count: int) -> list[float] | None:
+    with suppress(ValueError):
+        numbers = [float(word) for word in text.strip().strip("[]()").replace(",", " ").split()]
+        if len(numbers) == count and not any(map(math.isnan, numbers)):
+            return numbers
+    return None
+
+
 def _direction(text: str) -> tuple[float, ...] | None:
     text = text.strip().lower()
     if text == "auto":
         return None
     if re.fullmatch("[+-]?[xyz]", text):
-        return tuple((axis == text[-1]) * (-1.0 if text[0] == "-" else 1.0) for axis in "xyz")
-    with suppress(ValueError, ZeroDivisionError):
-        x, y, z = map(float, text.strip("[]()").replace(",", " ").split())
-        if math.isfinite(length := math.hypot(x, y, z)):
-            return x / length, y / length, z / length
+        return tuple((axis == text[-1]) * (-1.0 if text[0] == "-" else 1.0) + 0 for axis in "xyz")
+    if (vector := _numbers(text, 3)) and 0 < (length := math.hypot(*vector)) < math.inf:
+        return tuple(each / length for each in vector)
     raise InputError(f"up must be auto, an axis such as -y, or three numbers, not {text!r}")
+
+
+def _box(text: str) -> tuple[list[float], list[float]] | None:
+    if not text.strip():
+        return None
+    if (ends := _numbers(text, 6)) and all(map(float.__lt__, ends[:3], ends[3:])):
+        return ends[:3], ends[3:]
+    raise InputError(f"region must be the least x, y, z and then the greatest, not {text!r}")
 
 
 @dataclass(frozen=True)
@@ -69,9 +84,24 @@ class Settings(Checked):
         1024,
     )
 
+    region: str = setting(
+        "", "x0,y0,z0,x1,y1,z1 in metres; points outside get no label. Empty is everywhere."
+    )
+    gpu_memory: float = setting(
+        0.0, "Most GiB on a GPU; 0 is all. Less makes tiles smaller.", 0, 1024
+    )
+
     def __post_init__(self) -> None:
+        for name in ("up", "region"):  # YAML and Python give numbers as a list
+            if isinstance(value := getattr(self, name), Iterable) and not isinstance(value, str):
+                object.__setattr__(self, name, ",".join(map(str, value)))
         super().__post_init__()
         _direction(self.up)
+        _box(self.region)
+
+    @property
+    def region_corners(self) -> tuple[list[float], list[float]] | None:
+        return _box(self.region)
 
     @property
     def up_vector(self) -> tuple[float, ...] | None:
@@ -81,6 +111,24 @@ class Settings(Checked):
     @property
     def metres_per_unit(self) -> float:
         return UNITS[self.unit]
+
+
+@dataclass(frozen=True)
+class NodeSettings(Settings):
+    accumulate: bool = setting(False, "The input is scans to join into a map, not whole maps.")
+    map_frame: str = setting("map", "The frame in which scans are accumulated.")
+    odom_topic: str = setting("", "An Odometry topic that places the scans, in place of TF.")
+    gravity_frame: str = setting("", "A TF frame whose z points up. It wins over `up`.")
+    min_period: float = setting(
+        0.0, "Seconds of rest between runs. Longer leaves more to the rest of the robot.", 0, 3600
+    )
+    state_dir: str = setting("", "For saved object maps; empty is ROS_HOME/<the node's name>.")
+    resume: bool = setting(False, "Load the newest saved object map at the start.")
+    autostart: bool = setting(True, "Configure and activate with no lifecycle manager.")
+
+
+# These can change while the node is configured.
+LIVE_SETTINGS = {"min_score", "up", "tile", "threads", "region", "min_period", "autostart"}
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,10 @@ class Engine:
         # glibc keeps freed memory up to twice the largest block that it has been handed back, to a
         # limit of 32 MB. After this one, each layer's output no longer faults in fresh pages.
         np.empty(31 << 20, np.uint8)
+        if self.device.type == "cuda" and settings.gpu_memory:
+            total = torch.cuda.get_device_properties(self.device).total_memory / 2**30
+            share = min(settings.gpu_memory / total, 1.0)
+            torch.cuda.set_per_process_memory_fraction(share, self.device.index)
         self.warning = ""
         if self.device.type == "cuda" and self.name != "torch":
             self.warning = enable_kernels(self.device)

@@ -1,7 +1,15 @@
 """The error that users are meant to read."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def missing_module(error: ModuleNotFoundError) -> str:
+    return (
+        f"error: {sys.executable} has no module {error.name!r}. Source the workspace, and "
+        "activate the virtual environment in which ipca_ros's requirements.txt is installed."
+    )
 
 
 class InputError(ValueError):

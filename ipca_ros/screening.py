@@ -45,13 +45,13 @@ def screen_extent(sample: np.ndarray, config: ModelConfig, unit: str) -> None:
         )
 
 
-def lost_points(xyz: Tensor, voxels: Voxels) -> list[str]:
-    """Notes on those of the [N, 3] points that have no voxel."""
+def lost_points(xyz: Tensor, voxels: Voxels, cropped: bool) -> list[str]:
+    """Notes on the [N, 3] points that have no voxel. Those outside a region were meant not to."""
     if voxels.of_point.min() >= 0:
         return []
     lost = xyz[voxels.of_point < 0]
     far = int(lost.isfinite().all(1).sum())
-    causes = {"are not finite": len(lost) - far, "lie far outside the map": far}
+    causes = {"are not finite": len(lost) - far, "lie far outside the map": far * (not cropped)}
     return [
         f"{n} of {len(xyz)} points {cause} and have no label" for cause, n in causes.items() if n
     ]

@@ -1,6 +1,7 @@
 # One object.
 
-uint32 id                   # its points carry this in the labelled cloud's `instance` field; never 0
+uint32 id                   # its points carry this in the labelled cloud's `instance` field; never 0.
+                            # It stays with the object from map to map
 string label                # the most likely class
 float32 score               # 0 to 1
 Hypothesis[] hypotheses     # best first; the first repeats label and score

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from ipca_ros import InputError, Settings
-from ipca_ros.config import PRESETS, ModelConfig
+from ipca_ros.config import PRESETS, ModelConfig, NodeSettings
 from ipca_ros.training.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -23,6 +23,7 @@ ROOT = Path(__file__).parents[1]
         ({"model": 3}, "model must be text"),
         ({"up": "sideways"}, "up must be auto, an axis"),
         ({"up": "0,0,0"}, "up must be auto, an axis"),
+        ({"region": [0, 0, 0, 1, 1, -1]}, "region must be the least"),
         ({"unit": "yards"}, "unit must be one of m, cm"),
         (["min_score"], "expected names with values"),
     ],
@@ -50,7 +51,7 @@ def test_a_preset_survives_plain_values(preset):
 
 def test_the_parameter_file_holds_the_defaults():
     (node,) = yaml.safe_load((ROOT / "config/ipca.yaml").read_text()).values()
-    assert node["ros__parameters"] == dataclasses.asdict(Settings()) | {"autostart": True}
+    assert node["ros__parameters"] == dataclasses.asdict(NodeSettings())
 
 
 @pytest.mark.parametrize(
@@ -58,3 +59,11 @@ def test_the_parameter_file_holds_the_defaults():
 )
 def test_the_recipes_are_valid(path):
     assert Recipe().updated(yaml.safe_load(path.read_text())) != Recipe()
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("config/presets/*")), ids=lambda path: path.name)
+def test_the_mappers_presets_are_valid(path):
+    preset = yaml.safe_load(path.read_text())
+    assert (
+        preset["topic"].startswith("/") and NodeSettings().updated(preset["parameters"]).map_frame
+    )

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ipca_ros.cli import evaluate, segment, synth, train, view
+from ipca_ros.cli import doctor, evaluate, segment, synth, train, view
 from ipca_ros.cli.common import complain
 from ipca_ros.errors import InputError
 
@@ -22,6 +22,7 @@ for command in (
     synth.synth,
     synth.pack,
     train.train,
+    doctor.doctor,
 ):
     app.command()(command)
 

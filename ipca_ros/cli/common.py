@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Column, Table
 
-from ipca_ros.config import UNITS, Settings
+from ipca_ros.config import UNITS, NodeSettings, Settings
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.schema import read_yaml
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _DOCS = {field.name: field.metadata["doc"] for field in fields(Settings)}
+_OF_THE_NODE = {"use_sim_time", *(field.name for field in fields(NodeSettings))} - _DOCS.keys()
 Model = Annotated[str | None, typer.Option(help=_DOCS["model"], metavar="FILE")]
 Device = Annotated[str | None, typer.Option(help=_DOCS["device"])]
 Engine = Annotated[str | None, typer.Option(help=_DOCS["engine"])]
@@ -46,9 +47,7 @@ def load_segmenter(config: Path | None, **options: Any) -> "Segmenter":
         document = read_yaml(config)
         match list(document.values()) if isinstance(document, dict) else None:
             case [{"ros__parameters": dict(parameters)}]:
-                document = {
-                    k: v for k, v in parameters.items() if k not in ("autostart", "use_sim_time")
-                }
+                document = {k: v for k, v in parameters.items() if k not in _OF_THE_NODE}
         with blaming(config):
             settings = settings.updated(document)
     settings = settings.updated(given(**options))

@@ -35,6 +35,16 @@ def pose_matrix(numbers: np.ndarray) -> np.ndarray:
     return matrix
 
 
+def between(
+    before: tuple[float, np.ndarray], after: tuple[float, np.ndarray], stamp: float
+) -> np.ndarray:
+    """`pose_numbers` at a stamp, from two stamped ones."""
+    (start, first), (end, second) = before, after
+    if first[3:] @ second[3:] < 0:  # the same turn, the short way round
+        second = np.r_[second[:3], -second[3:]]
+    return first + (stamp - start) / (end - start or 1) * (second - first)
+
+
 class TransformTree:
     """All of a recording's transforms."""
 
@@ -85,7 +95,4 @@ class TransformTree:
         if after in (0, len(poses)):
             known, pose = poses[max(after - 1, 0)]
             return pose if abs(known - stamp) <= _STALE else None
-        (start, first), (end, second) = poses[after - 1 : after + 1]
-        if first[3:] @ second[3:] < 0:  # the same turn, the short way round
-            second = np.r_[second[:3], -second[3:]]
-        return first + (stamp - start) / (end - start) * (second - first)
+        return between(poses[after - 1], poses[after], stamp)

@@ -1,5 +1,6 @@
 """A map from points to labelled voxels: screened, levelled, and cut into storeys and tiles."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ipca_ros.config import ModelConfig, Settings
+from ipca_ros.mapping import tiles
 from ipca_ros.mapping.ghosts import without_ghosts
 from ipca_ros.mapping.labels import Labeller, Labels
 from ipca_ros.mapping.levelling import (
@@ -19,8 +21,8 @@ from ipca_ros.mapping.levelling import (
     rotation_to,
 )
 from ipca_ros.mapping.patches import Patches
-from ipca_ros.mapping.storeys import find_storeys, heights
-from ipca_ros.mapping.tiles import WHOLE, Progress, TileCache, label_in_tiles
+from ipca_ros.mapping.storeys import Storeys, find_storeys, heights
+from ipca_ros.mapping.tiles import Progress, TileCache
 from ipca_ros.screening import lost_points, screen_extent, screen_voxels
 from ipca_ros.voxels import Voxels, sample_of, voxelise
 
@@ -34,6 +36,7 @@ class History:
     up: Up | None = None
     settled: bool = False
     floors: tuple[int, ...] = ()
+    largest_tile: float = np.inf  # metres for which there was memory
     tiles: TileCache = field(default_factory=dict)
 
 
@@ -56,6 +59,10 @@ class Surveyor:
         `told` is a unit vector that points up, if that is known.
         """
         unit, history = self.settings.metres_per_unit, self.history
+        given = xyz
+        if corners := self.settings.region_corners:
+            low, high = xyz.new_tensor(corners, dtype=torch.float64) / unit
+            xyz = xyz.where(((xyz >= low) & (xyz <= high)).all(1, keepdim=True), torch.nan)
         sample = sample_of(xyz) * unit
         if len(sample):
             screen_extent(sample, self.config, self.settings.unit)
@@ -71,8 +78,9 @@ class Surveyor:
         # The map is first looked at in the frame that is most likely to be level.
         start = history.up or told or (0.0, 0.0, 1.0)
         voxels, rotation = voxels_for(start), rotation_to(start)
-        self.notes += lost_points(xyz, voxels)
+        self.notes += lost_points(given, voxels, bool(corners))
         if not len(voxels.keys):
+            self.notes += ["no point lies in the region"] * bool(corners)
             return None
         patches = Patches.of(voxels, 2.5 * self.config.parts.radius)
         if reason := screen_voxels(voxels, patches, self.config, self.settings.unit):
@@ -88,7 +96,7 @@ class Surveyor:
             return next(fitting, tuple(exact.tolist()))
 
         def evidence(candidate: np.ndarray) -> float:
-            if len(voxels.keys) <= WHOLE:
+            if len(voxels.keys) <= tiles.WHOLE:
                 return labels_for(rounded(candidate)).evidence
             return self._probe(voxels, candidate)
 
@@ -113,23 +121,46 @@ class Surveyor:
         )
         storeys = replace(found, floors=history.floors)
 
-        def label(voxels: Voxels) -> Labels:
-            side = self.settings.tile
-            return label_in_tiles(voxels, storeys, side, self.label, history.tiles, self.progress)
-
         if storeys.bottom is None:
-            labels = label(voxels)
+            labels = self._label_within_memory(voxels, storeys)
         else:
             rows = torch.nonzero(heights(voxels) >= storeys.bottom)[:, 0]
-            labels = label(voxels.subset(rows)).spread(rows, len(voxels.keys))
+            labels = self._label_within_memory(voxels.subset(rows), storeys)
+            labels = labels.spread(rows, len(voxels.keys))
         return without_ghosts(voxels, labels, storeys, self.config.classes)
+
+    def _label_within_memory(self, voxels: Voxels, storeys: Storeys) -> Labels:
+        """When memory runs out the tiles are made smaller, and stay so for the next maps."""
+        history = self.history
+        while True:
+            side = min(self.settings.tile, history.largest_tile)
+            whole = len(voxels.keys) <= tiles.WHOLE and history.largest_tile == np.inf
+            try:
+                return tiles.label_in_tiles(
+                    voxels,
+                    storeys,
+                    None if whole else side,
+                    self.label,
+                    history.tiles,
+                    self.progress,
+                )
+            except (MemoryError, RuntimeError) as error:
+                # torch's CPU allocator raises a plain RuntimeError.
+                if isinstance(error, RuntimeError) and not re.search(
+                    "out of memory|can't allocate", str(error)
+                ):
+                    raise
+                if not whole and side <= 2 * tiles.MARGIN:
+                    raise MemoryError from error
+            history.largest_tile = side if whole else max(side / 2, 2 * tiles.MARGIN)
+            self.notes.append(f"memory ran out, so tiles are now {history.largest_tile:.1f} m wide")
 
     def _probe(self, voxels: Voxels, up: np.ndarray) -> float:
         """The model's evidence in the middle of a large map, if `up` were up."""
         rotation = rotation_to(up)
         flat = voxels.xyz @ voxels.xyz.new_tensor(rotation[:2].T)
         distances = (flat - flat.median(0).values).abs().amax(1)
-        near = distances <= distances.kthvalue(WHOLE).values
+        near = distances <= distances.kthvalue(min(tiles.WHOLE + 1, len(distances))).values
         rgb = None if voxels.rgb is None else voxels.rgb[near].to(torch.uint8)
         return self.label(voxelise(voxels.xyz[near], rgb, voxels.size, rotation), None).evidence
 

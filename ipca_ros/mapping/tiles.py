@@ -85,11 +85,11 @@ def _label_tile(voxels: Voxels, cells: Tensor, rows: Tensor, floor: int, label: 
 
 
 def label_in_tiles(
-    voxels: Voxels, storeys: Storeys, side: float, label: Labeller,
+    voxels: Voxels, storeys: Storeys, side: float | None, label: Labeller,
     cache: TileCache, progress: Progress,
 ) -> Labels:  # fmt: skip
-    """`side` is in metres. The `cache` is left holding this map's tiles and no others."""
-    whole = len(voxels.keys) <= WHOLE
+    """`side` is in metres; without it a storey is one tile. Only this map's stay in the `cache`."""
+    whole = side is None
     if whole and len(storeys.floors) == 1:
         cache.clear()
         return label(voxels, None)
@@ -108,7 +108,7 @@ def label_in_tiles(
         sizes,
         segment_sum(_digests(voxels, cells), column, len(keys)).tolist(),
         storeys.floors,
-        max(round(side / MARGIN), 2),
+        max(round((side or 0) / MARGIN), 2),
     )
 
     of_column = sort_keys(column)[1].int().split(sizes)

@@ -7,6 +7,8 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from ipca_ros.errors import missing_module
+
 
 def _run(module: str, node_class: str) -> None:
     """Spin a node until SIGINT or SIGTERM."""
@@ -22,10 +24,7 @@ def _run(module: str, node_class: str) -> None:
 
         make: Any = getattr(import_module(module), node_class)
     except ModuleNotFoundError as error:
-        sys.exit(
-            f"error: {sys.executable} has no module {error.name!r}. Source the workspace, and "
-            "activate the virtual environment in which ipca_ros's requirements.txt is installed."
-        )
+        sys.exit(missing_module(error))
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # a parameter file that is missing or is not YAML, for one

@@ -1,6 +1,7 @@
 """A segmentation as ROS messages."""
 
 from array import array
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -38,11 +39,11 @@ def cloud_message(header: Header, table: np.ndarray, height: int = 1) -> PointCl
     )
 
 
-def labelled_cloud(source: PointCloud2, result: Segmentation) -> PointCloud2:
+def labelled_cloud(header: Header, result: Segmentation, height: int) -> PointCloud2:
     table = to_table(
         result.cloud, True, instance=result.instance, label=result.label, score=result.score
     )
-    return cloud_message(source.header, table, source.height if len(table) else 1)
+    return cloud_message(header, table, height if len(table) else 1)
 
 
 def display_cloud(header: Header, result: Segmentation) -> PointCloud2:
@@ -54,34 +55,40 @@ def display_cloud(header: Header, result: Segmentation) -> PointCloud2:
     return cloud_message(header, to_table(cloud, True, rgb=palette.take(result.instance)))
 
 
-def _pose(each: Instance) -> Pose:
+def size_of(each: Instance) -> Vector3:
+    return Vector3(**dict(zip("xyz", each.size, strict=True)))
+
+
+def pose_of(each: Instance) -> Pose:
     return Pose(
         position=Point(**dict(zip("xyz", each.center, strict=True))),
         orientation=Quaternion(**dict(zip("xyzw", each.orientation, strict=True))),
     )
 
 
-def instance_array(header: Header, result: Segmentation) -> "msg.InstanceArray":
+def instance_array(
+    header: Header, objects: Sequence[Instance], classes: Sequence[str]
+) -> "msg.InstanceArray":
     instances = [
         msg.Instance(
             id=each.id,
             label=each.label,
             score=each.score,
             hypotheses=[msg.Hypothesis(label=h.label, score=h.score) for h in each.hypotheses],
-            pose=_pose(each),
-            size=Vector3(**dict(zip("xyz", each.size, strict=True))),
+            pose=pose_of(each),
+            size=size_of(each),
             points=each.points,
         )
-        for each in result.objects
+        for each in objects
     ]
-    return msg.InstanceArray(header=header, instances=instances, classes=list(result.classes))
+    return msg.InstanceArray(header=header, instances=instances, classes=list(classes))
 
 
-def markers(header: Header, result: Segmentation) -> MarkerArray:
+def markers(header: Header, objects: Sequence[Instance]) -> MarkerArray:
     """A box and a name for each object, after a marker that clears the last map's."""
     drawn = [Marker(header=header, action=Marker.DELETEALL)]
-    colours = object_colours(np.array([each.id for each in result.objects], int)) / 255
-    for each, (red, green, blue) in zip(result.objects, colours.tolist(), strict=True):
+    colours = object_colours(np.array([each.id for each in objects], int)) / 255
+    for each, (red, green, blue) in zip(objects, colours.tolist(), strict=True):
         shared = {
             "header": header,
             "id": each.id,
@@ -89,12 +96,12 @@ def markers(header: Header, result: Segmentation) -> MarkerArray:
         }
         width, depth, height = each.size
         box = Marker(
-            ns="boxes", type=Marker.LINE_LIST, pose=_pose(each), scale=Vector3(x=0.015), **shared
+            ns="boxes", type=Marker.LINE_LIST, pose=pose_of(each), scale=Vector3(x=0.015), **shared
         )
         box.points = [Point(x=x * width, y=y * depth, z=z * height) for x, y, z in _EDGE_ENDS]
         name = Marker(ns="names", type=Marker.TEXT_VIEW_FACING, scale=Vector3(z=0.15), **shared)
         name.text = each.label
-        name.pose = _pose(each)
+        name.pose = pose_of(each)
         name.pose.position.z += height / 2 + 0.1
         drawn += [box, name]
     return MarkerArray(markers=drawn)

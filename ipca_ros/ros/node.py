@@ -1,42 +1,39 @@
-"""The node: maps in, objects out."""
+"""The node's lifecycle and parameters, and the wiring of its inputs."""
 
-import threading
-import time
-import traceback
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import fields
 from functools import partial
-from typing import Any
 
+import numpy as np
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
-from visualization_msgs.msg import MarkerArray
 
+from ipca_ros.config import LIVE_SETTINGS, NodeSettings
 from ipca_ros.errors import InputError
-from ipca_ros.io import pointcloud2
-from ipca_ros.msg import InstanceArray
-from ipca_ros.ros import messages, parameters
-from ipca_ros.ros.qos import LATCHED, MapInput
-from ipca_ros.ros.worker import NewestWins
-from ipca_ros.segmenter import Segmenter
+from ipca_ros.mapping.object_map import ObjectMap
+from ipca_ros.ros import parameters
+from ipca_ros.ros.health import Health
+from ipca_ros.ros.mapper import Mapper, cause_of
+from ipca_ros.ros.poses import ScanPlacer
+from ipca_ros.ros.qos import CloudInput
+from ipca_ros.ros.services import Services
+from ipca_ros.ros.worker import Worker
 
-_OUTPUTS = {
-    "cloud": PointCloud2,
-    "display": PointCloud2,
-    "markers": MarkerArray,
-    "objects": InstanceArray,
-}
-_FIXED_ONCE_CONFIGURED = ("model", "device", "engine", "precision")
+_SCANS = 50  # that DDS holds for the node
+_BACKLOG = 300  # scans that may wait for the end of a run
 
 
 class SegmentNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("ipca", automatically_declare_parameters_from_overrides=True)
-        self._segmenter: Segmenter | None = None
-        self._input: MapInput | None = None
-        self._outputs: dict[str, Any] = {}
-        self._publishing = threading.Lock()  # keeps a deactivation out of the middle of a result
-        self._worker = NewestWins()
+        self._mapper: Mapper | None = None
+        self._active = ExitStack()  # undoes the activation
+        self._health = Health(self)
+        self._worker = Worker(lambda: mapper.settings.min_period if (mapper := self._mapper) else 0)
+        self._offered = Services(self, self._worker)
         parameters.declare(self)
         self.add_on_set_parameters_callback(self._on_set_parameters)
         self._stalled = False  # by a failed autostart
@@ -45,108 +42,111 @@ class SegmentNode(LifecycleNode):
 
     def _autostart(self) -> None:
         # Only a plain false holds it back, so that a wrong value is reported by the configuration.
-        wanted = self._segmenter is None and self.get_parameter("autostart").value is not False
-        self._stalled = wanted and self.trigger_configure() != TransitionCallbackReturn.SUCCESS
-        if wanted and not self._stalled:
-            self.trigger_activate()
+        if self._mapper or self.get_parameter("autostart").value is False:
+            return
+        self._stalled = self.trigger_configure() != TransitionCallbackReturn.SUCCESS
+        if not self._stalled and self.trigger_activate() != TransitionCallbackReturn.SUCCESS:
+            self.trigger_cleanup()
+            self._stalled = True
 
     def _on_set_parameters(self, changed: list[Parameter]) -> SetParametersResult:
-        values = parameters.ours(changed)
+        before = self._mapper.settings if self._mapper else NodeSettings()
         try:
-            settings = (
-                self._segmenter.settings if self._segmenter else parameters.NodeSettings()
-            ).updated(values)
+            settings = before.updated(parameters.ours(changed))
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if self._segmenter is None:
+        if self._mapper is None:
             if self._stalled:  # the new value may be the cure
                 self._retry.trigger()
             return SetParametersResult(successful=True)
-        for name in _FIXED_ONCE_CONFIGURED:
-            if getattr(settings, name) != getattr(self._segmenter.settings, name):
+        for name in {field.name for field in fields(settings)} - LIVE_SETTINGS:
+            if getattr(settings, name) != getattr(before, name):
                 reason = f"{name} can change only while the node is unconfigured"
                 return SetParametersResult(successful=False, reason=reason)
-        self._segmenter.settings = settings
+        self._mapper.segmenter.settings = settings
         return SetParametersResult(successful=True)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
-            self._segmenter = Segmenter(parameters.read(self))
-        except InputError as error:
-            self.get_logger().error(f"cannot configure: {error}")
+            self._mapper = mapper = Mapper(self, parameters.read(self), self._health)
+            if mapper.settings.resume and (path := self._offered.folder(mapper).newest()):
+                mapper.restore(ObjectMap.load(path))
+                self.get_logger().info(f"resumed from {path}")
+        except Exception as error:
+            self.on_cleanup(state)
+            self._health.fail("setup", f"cannot configure: {cause_of(error)}")
             return TransitionCallbackReturn.FAILURE
-        if self._segmenter.engine.warning:
-            self.get_logger().warning(self._segmenter.engine.warning)
-        self._outputs = {
-            name: self.create_publisher(kind, f"~/{name}", LATCHED)
-            for name, kind in _OUTPUTS.items()
-        }
+        self._health.clear()
+        self._health.warn("kernels", mapper.segmenter.engine.warning)
+        self._health.state, self._health.device = "inactive", str(mapper.segmenter.engine.device)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._input = MapInput(
-            self, "~/input", lambda map_: self._worker.submit(partial(self._segment, map_))
-        )
-        assert self._segmenter
-        self.get_logger().info(
-            f"waiting for maps on {self._input.topic}; running on {self._segmenter.model.device}"
-        )
+        assert self._mapper
+        try:
+            topic = self._connect(self._mapper)
+        except Exception as error:
+            self._active.close()
+            self._health.fail("setup", f"cannot activate: {cause_of(error)}")
+            return TransitionCallbackReturn.FAILURE
+        self._health.clear("setup")
+        self._health.state, self._offered.mapper = "active", self._mapper
+        kind = "scans" if self._mapper.settings.accumulate else "maps"
+        self.get_logger().info(f"waiting for {kind} on {topic}; running on {self._health.device}")
         return TransitionCallbackReturn.SUCCESS
 
+    def _connect(self, mapper: Mapper) -> str:
+        """Returns the input's topic."""
+        settings, undo = mapper.settings, self._active.callback
+        undo(mapper.frames.close)
+        if settings.gravity_frame:
+            mapper.frames.listen("gravity_frame")
+        receive: Callable[[PointCloud2], None] = partial(self._on_map, mapper)
+        if settings.accumulate:
+            handlers = partial(self._on_scan, mapper), partial(mapper.skip, "scan")
+            placer = ScanPlacer(self, settings, mapper.frames, *handlers)
+            undo(placer.close)
+            receive = placer.add
+        depth = _SCANS if settings.accumulate else 1
+        source = CloudInput(self, "~/input", receive, depth, partial(self._health.warn, "silence"))
+        undo(source.close)
+        mapper.outputs.open()
+        undo(mapper.outputs.close)
+        undo(self._worker.run_newest, None)
+        if mapper.tracker.objects.query():
+            self._worker.do(mapper.show_known)
+        return source.topic
+
+    def _on_map(self, mapper: Mapper, message: PointCloud2) -> None:
+        replaced = self._worker.run_newest(partial(mapper.answer_map, message))
+        self._health.counts["maps superseded"] += replaced
+
+    def _on_scan(self, mapper: Mapper, scan: PointCloud2, frame: str, pose: np.ndarray) -> None:
+        if self._worker.backlog >= _BACKLOG:
+            raise InputError(f"{_BACKLOG} are waiting for a run to end")
+        self._worker.do(partial(mapper.add_scan, scan, frame, pose))
+        self._worker.run_newest(mapper.answer_scans)
+
     def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
-        with self._publishing:
-            if self._input:
-                self._input.close()
-            self._input = None
+        self._active.close()
+        self._health.clear("silence")
+        self._health.state, self._offered.mapper = "inactive", None
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._segmenter = None
-        while self._outputs:
-            self.destroy_publisher(self._outputs.popitem()[1])
+        if self._mapper:
+            self._mapper.outputs.destroy()
+        self._mapper, self._health.state = None, "unconfigured"
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._stalled = False
         self.on_deactivate(state)
-        return self.on_cleanup(state)
+        self.on_cleanup(state)
+        self._health.state = "finalized"
+        return TransitionCallbackReturn.SUCCESS
 
     def destroy_node(self) -> None:
         self.on_deactivate(None)
+        self._health.close()
         super().destroy_node()
-
-    def _segment(self, map_: PointCloud2) -> None:
-        """On the worker's thread, which must outlive any map."""
-        try:
-            self._segment_and_publish(map_)
-        except InputError as error:
-            self.get_logger().error(f"skipped a map: {error}")
-        except Exception:
-            self.get_logger().error(
-                f"skipped a map after an unexpected error:\n{traceback.format_exc()}"
-            )
-
-    def _segment_and_publish(self, map_: PointCloud2) -> None:
-        segmenter = self._segmenter
-        if segmenter is None or self._input is None:
-            return
-        start = time.perf_counter()
-        result = segmenter(pointcloud2.decode(map_))
-        outgoing = {  # the most urgent first, each sent as soon as it is made
-            "objects": partial(messages.instance_array, map_.header),
-            "cloud": partial(messages.labelled_cloud, map_),
-            "markers": partial(messages.markers, map_.header),
-            "display": partial(messages.display_cloud, map_.header),
-        }
-        with self._publishing:
-            if self._input is None:
-                return
-            for name, make in outgoing.items():
-                self._outputs[name].publish(make(result))
-            for note in result.notes:
-                self.get_logger().warning(note)
-            self.get_logger().info(
-                f"{len(result.objects)} objects among {len(result.cloud):,} points, "
-                f"in {1000 * (time.perf_counter() - start):.1f} ms "
-                f"(pipeline {1000 * result.seconds['total']:.1f} ms)"
-            )

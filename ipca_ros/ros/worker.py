@@ -1,29 +1,59 @@
 """Slow work off the executor's thread."""
 
 import threading
+import time
+from collections import deque
 from collections.abc import Callable
 
+Job = Callable[[], None]
 
-class NewestWins:
-    """Runs jobs one at a time. A job that is still waiting gives way to a newer one."""
 
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._waiting: Callable[[], None] | None = None
+class Worker:
+    """Runs jobs one at a time. They must not raise."""
+
+    def __init__(self, rest: Callable[[], float]) -> None:
+        """`rest` gives the seconds to leave between one run's end and the next one's start."""
+        self._rest, self._changed = rest, threading.Condition()
+        self._jobs: deque[Job] = deque()
+        self._run: Job | None = None
+        self._ended = -float("inf")
         threading.Thread(target=self._work, daemon=True).start()
 
-    def submit(self, job: Callable[[], None]) -> None:
+    @property
+    def backlog(self) -> int:
+        return len(self._jobs)
+
+    def do(self, job: Job) -> None:
+        """In order, and before any run."""
         with self._changed:
-            self._waiting = job
+            self._jobs.append(job)
             self._changed.notify()
 
-    def _take(self) -> Callable[[], None]:
+    def run_newest(self, run: Job | None) -> bool:
+        """After the rest. It takes the place of a run that still waits, and says whether it did."""
         with self._changed:
-            while self._waiting is None:
-                self._changed.wait()
-            job, self._waiting = self._waiting, None
-        return job
+            replaced, self._run = self._run is not None, run
+            self._changed.notify()
+        return replaced
+
+    def _step(self) -> None:
+        with self._changed:
+            while not self._jobs:
+                left = self._ended + self._rest() - time.monotonic()
+                if self._run and left <= 0:
+                    break
+                self._changed.wait(min(left, 0.5) if self._run else None)  # the rest may change
+            jobs = [self._jobs.popleft() for _ in range(len(self._jobs))]
+        for job in jobs:
+            job()
+        # Also when more jobs have come meanwhile, or a stream of scans would starve the runs.
+        with self._changed:
+            due = time.monotonic() >= self._ended + self._rest()
+            run, self._run = (self._run, None) if due else (None, self._run)
+        if run:
+            run()
+            self._ended = time.monotonic()
 
     def _work(self) -> None:
         while True:
-            self._take()()
+            self._step()

@@ -12,6 +12,7 @@ def peer(tmp_path, monkeypatch):
     import rclpy
 
     monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path))
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
     rclpy.init()
     peer = Peer(tmp_path)
     yield peer

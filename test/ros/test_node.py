@@ -1,55 +1,32 @@
 import signal
+import sys
+import time
 from collections import Counter
+from dataclasses import fields
 
 import numpy as np
 import pytest
 
 pytest.importorskip("ipca_ros.msg", reason="the messages are not built; `make test` builds them")
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from helpers import office_chairs_found
 from ipca_ros.msg import InstanceArray
+from ipca_ros.srv import Query
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
-from rclpy.qos import QoSProfile, qos_profile_sensor_data
+from rcl_interfaces.srv import DescribeParameters
+from rclpy.qos import qos_profile_sensor_data
+from ros_helpers import FEW, VOLATILE, Mapper, connected, diagnosis, field, map_of, set_parameter
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header
+from std_msgs.msg import String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ipca_ros import Cloud
-from ipca_ros.io.fields import to_table
+from ipca_ros.config import NodeSettings
 from ipca_ros.io.files import read_cloud
 from ipca_ros.io.pointcloud2 import decode
-from ipca_ros.ros.messages import cloud_message
 from ipca_ros.ros.qos import LATCHED
-
-VOLATILE = QoSProfile(depth=1)
-FEW = Cloud(np.eye(3))
-
-
-def map_of(cloud, second=1, height=1):
-    header = Header(frame_id="world")
-    header.stamp.sec = second
-    return cloud_message(header, to_table(cloud, packed_colour=True), height)
-
-
-def field(message, name, kind):
-    (offset,) = (each.offset for each in message.fields if each.name == name)
-    return np.ndarray(
-        message.width * message.height, kind, message.data, offset, message.point_step
-    )
-
-
-def connected(peer, qos):
-    publisher = peer.node.create_publisher(PointCloud2, "/map", qos)
-    peer.until(publisher.get_subscription_count)
-    return publisher
-
-
-def set_parameter(peer, name, value):
-    parameters = [Parameter(name, value=value).to_parameter_msg()]
-    return peer.call(SetParameters, "/ipca/set_parameters", parameters=parameters).results[0]
 
 
 def test_a_map_latched_before_the_start_reaches_a_listener_that_comes_after(peer, room, result):
@@ -150,6 +127,7 @@ def test_it_outlives_bad_maps_and_answers_the_newest(peer, room):
 
     for message in [map_of(room.cloud, second) for second in range(1, 11)]:
         publisher.publish(message)
+    assert peer.call(Query, "/ipca/query").success
     peer.until(lambda: clouds and clouds[-1].header.stamp.sec == 10)
     assert node.log.count("objects among") < 10
 
@@ -169,6 +147,7 @@ def test_it_outlives_bad_maps_and_answers_the_newest(peer, room):
     ("parameter", "cause"),
     [
         ("min_scor:=0.5", "nearest is 'min_score'"),
+        ("min_period:=-1", "min_period must be from 0 to 3600"),
         ("min_score:=high", "min_score must be a number"),
     ],
 )
@@ -184,7 +163,7 @@ def test_a_damaged_model_can_be_replaced_and_the_score_changed_while_it_runs(pee
     peer.until(lambda: "broken: the model is damaged" in node.log)
     assert set_parameter(peer, "model", "").successful
     publisher = connected(peer, VOLATILE)
-    assert "from 0 to 1" in set_parameter(peer, "min_score", 2).reason
+    assert not set_parameter(peer, "min_score", 2).successful
     assert "unconfigured" in set_parameter(peer, "model", "other").reason
     assert set_parameter(peer, "min_score", 1).successful
     publisher.publish(map_of(room.cloud))
@@ -224,20 +203,106 @@ def test_a_transition_out_of_turn_leaves_it_active(peer):
     peer.until(lambda: objects)
 
 
-def test_silence_is_explained(peer):
+CHOICES = "; choose the map with topic:=. PointCloud2 topics: /elsewhere"
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [
+        (None, "nothing publishes a PointCloud2 on /map" + CHOICES),
+        (String, "which carries std_msgs/msg/String" + CHOICES),
+        (PointCloud2, "/map has a publisher, but no cloud has come from it."),
+    ],
+    ids=["no publisher", "another type", "no message"],
+)  # fmt: skip
+def test_silence_is_explained_until_it_ends(peer, kind, cause):
     peer.node.create_publisher(PointCloud2, "/elsewhere", VOLATILE)
+    publisher = kind and peer.node.create_publisher(kind, "/map", VOLATILE)
+    node, status = peer.start(), diagnosis(peer)
+    peer.until(lambda: cause + "\n" in node.log and cause in status()[""])
+    assert status()["level"] == DiagnosticStatus.WARN
+    if kind is PointCloud2:
+        publisher.publish(map_of(FEW))
+        peer.until(lambda: cause not in status()[""])
+
+
+def test_a_best_effort_publisher_may_start_first(peer):
+    publisher = peer.node.create_publisher(PointCloud2, "/map", qos_profile_sensor_data)
+    peer.node.create_timer(0.2, lambda: publisher.publish(map_of(FEW)))
     node = peer.start()
-    peer.until(lambda: "nothing publishes a PointCloud2 on /map" in node.log)
-    assert "PointCloud2 topics: /elsewhere\n" in node.log
+    peer.until(lambda: "objects among" in node.log)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_in_the_middle_of_the_work_ends_it_cleanly(peer, room, number):
+@pytest.mark.parametrize("busy", [False, True], ids=["idle", "busy"])
+def test_a_signal_ends_it_cleanly_and_soon(peer, room, number, busy):
     node = peer.start()
     publisher, message = connected(peer, VOLATILE), map_of(room.cloud)
-    peer.node.create_timer(0.05, lambda: publisher.publish(message))
-    peer.until(lambda: node.log.count("objects among") > 1)
-    assert node.stop(number) == 0
+    if busy:
+        peer.node.create_timer(0.05, lambda: publisher.publish(message))
+        peer.until(lambda: node.log.count("objects among") > 1)
+    node.handle.send_signal(number)
+    assert node.handle.wait(2) == 0
+
+
+def test_every_parameter_is_described_and_numbers_have_ranges(peer):
+    peer.start("up:=y")
+    names = [each.name for each in fields(NodeSettings)]
+    described = peer.call(DescribeParameters, "/ipca/describe_parameters", names=names).descriptors
+    for each, descriptor in zip(fields(NodeSettings), described, strict=True):
+        ranges = [*descriptor.integer_range, *descriptor.floating_point_range]
+        assert descriptor.description and len(ranges) == (each.type in (int, float))
+    assert peer.call(GetState, "/ipca/get_state").current_state.label == "active"
+
+
+def test_diagnostics_give_the_stage_times_and_then_a_fault(peer, room):
+    peer.start()
+    status, send = diagnosis(peer), Mapper(peer)
+    found = send(room.cloud)
+    peer.until(lambda: status()["maps answered"] == "1")
+    assert status()["level"] == DiagnosticStatus.OK and status()["objects"] == str(len(found))
+    assert 0 < float(status()["seconds backbone"]) < float(status()["seconds total"])
+    send.publisher.publish(PointCloud2(height=1, width=1))
+    peer.until(
+        lambda: status()["maps skipped"] == "1" and status()["level"] == DiagnosticStatus.ERROR
+    )
+
+
+def test_runs_keep_their_distance_and_to_the_region(peer, room, result):
+    peer.start("min_period:=1.5")
+    send = Mapper(peer)
+    start = time.monotonic()
+    assert len(send(room.cloud)) == len(result.objects)
+    assert set_parameter(peer, "region", [-9.0, -9.0, -9.0, 2.0, 9.0, 9.0]).successful
+    inside = send(room.cloud)
+    assert inside and all(each.pose.position.x < 2 for each in inside)
+    assert time.monotonic() - start > 1.5
+
+
+SHORT_OF_MEMORY = """
+import ipca_ros.segmenter as module, torch
+from ipca_ros.ros.main import segment_node
+label = module.label_voxels
+def grasping(*given):
+    if len(given[3].keys) > 12_000:
+        torch.empty(1 << 60, dtype=torch.uint8)
+    return label(*given)
+module.label_voxels = grasping
+segment_node()
+"""
+
+
+def test_out_of_memory_is_retried_in_smaller_tiles(peer, room, result):
+    node = peer.run(sys.executable, "-c", SHORT_OF_MEMORY, "--ros-args", "-r", "~/input:=/map")
+    assert len(Mapper(peer)(room.cloud)) > 0.8 * len(result.objects)
+    peer.until(lambda: "memory ran out, so tiles are now 1.8 m wide" in node.log)
+
+
+@pytest.mark.parametrize("program", ["lib/ipca_ros/segment_node", "bin/ipca"])
+def test_an_interpreter_without_the_libraries_is_named_with_the_fix(peer, program):
+    process = peer.run(sys.executable, "-S", peer.prefix / program)
+    assert process.handle.wait(60) == 1
+    assert f"{sys.executable} has no module" in process.log and "activate" in process.log
 
 
 def test_the_demo_map_is_the_sample_room(peer, result):

@@ -1,0 +1,114 @@
+import signal
+import sys
+
+import numpy as np
+import pytest
+
+pytest.importorskip("ipca_ros.msg", reason="the messages are not built; `make test` builds them")
+
+from geometry_msgs.msg import Point
+from helpers import moved
+from ipca_ros.srv import Query, Segment, State
+from ros_helpers import Mapper, centres, field, ids, map_of
+from sensor_msgs.msg import PointCloud2
+from std_srvs.srv import Trigger
+
+from ipca_ros import ObjectMap
+from ipca_ros.io.pointcloud2 import decode
+
+
+def query(peer, **request):
+    return peer.call(Query, "/ipca/query", **request)
+
+
+def test_a_cloud_is_segmented_on_request_and_leaves_no_trace(peer, room, result):
+    peer.start()
+    answer = peer.call(Segment, "/ipca/segment", cloud=map_of(room.cloud, frame="camera"))
+    assert answer.success and answer.objects.header.frame_id == "camera"
+    assert (field(answer.cloud, "instance", "u4") == result.instance).all()
+    assert not query(peer).objects.instances
+    refused = peer.call(Segment, "/ipca/segment", cloud=PointCloud2(height=1, width=1))
+    assert not refused.success and "no field x" in refused.message
+
+
+def test_queries_go_by_class_id_and_distance(peer, room):
+    peer.start()
+    chairs = [each for each in Mapper(peer)(room.cloud) if each.label == "chair"]
+    assert len(chairs) > 1 and query(peer, label="chair").objects.instances == chairs
+    near = chairs[-1].pose.position
+    nearest = query(peer, label="chair", by_distance=True, near=near, limit=1, with_points=True)
+    assert nearest.objects.instances == chairs[-1:] and nearest.objects.header.frame_id == "map"
+    assert np.linalg.norm(decode(nearest.points[0]).xyz.mean(0) - centres(chairs)[-1]) < 0.3
+    assert query(peer, id=chairs[0].id).objects.instances == chairs[:1]
+    assert not query(peer, near=Point(x=50.0), within=3.0).objects.instances
+    assert "there is no class 'chiar'" in query(peer, label="chiar").message
+
+
+def test_ids_outlive_a_kill_through_load_or_resume(peer, room, tmp_path):
+    node = peer.start(f"state_dir:={tmp_path / 'state'}")
+    send = Mapper(peer)
+    send(moved(room.cloud, (20, 0, 0)))
+    before = ids(send(room.cloud))
+    assert before[0] > 1 and peer.call(State, "/ipca/save", name="Büro 2").success
+    for resume in (False, True):
+        node.stop(signal.SIGKILL)
+        node = peer.start(f"state_dir:={tmp_path / 'state'}", f"resume:={resume}")
+        peer.until(lambda node=node: "waiting for maps" in node.log)
+        peer.forget_services()
+        assert resume or peer.call(State, "/ipca/load", name="Büro 2").success
+        assert len(query(peer).objects.instances) > len(before)
+        assert ids(send(room.cloud)) == before
+
+
+KILLED_IN_THE_SECOND_SAVE = """
+import os, signal
+from ipca_ros.ros.main import segment_node
+endings = [lambda _: os.kill(os.getpid(), signal.SIGKILL), os.fsync]
+os.fsync = lambda file: endings.pop()(file)
+segment_node()
+"""
+
+
+def test_a_kill_during_a_save_leaves_the_earlier_file_whole(peer, room, tmp_path):
+    node = peer.run(
+        sys.executable, "-c", KILLED_IN_THE_SECOND_SAVE, "--ros-args", "-r", "~/input:=/map"
+    )
+    send = Mapper(peer)
+    first = send(room.cloud)
+    path = peer.call(State, "/ipca/save").message
+    assert path == str(tmp_path / "ipca" / "objects.npz")
+    send(moved(room.cloud, (20, 0, 0)))
+    peer.client(State, "/ipca/save").call_async(State.Request())
+    assert peer.until(node.handle.poll) == -signal.SIGKILL
+    assert ids(ObjectMap.load(path).query()) == ids(first)
+
+
+def test_names_stay_inside_the_state_folder_and_a_bad_load_loses_nothing(peer, room, tmp_path):
+    folder = tmp_path / "a" / "b" / "state"
+    folder.mkdir(parents=True)
+    (folder / "broken.npz").write_bytes(b"nonsense")
+    peer.start(f"state_dir:={folder}")
+    found = Mapper(peer)(room.cloud)
+    for name in ("../../x", str(tmp_path / "x"), "..", "a/b", "~", ".x", "x\n", "x" * 300):
+        for service in ("/ipca/save", "/ipca/load"):
+            assert "not a plain name" in peer.call(State, service, name=name).message
+    assert "damaged" in peer.call(State, "/ipca/load", name="broken").message
+    assert not peer.call(State, "/ipca/load", name="missing").success
+    assert [each.name for each in tmp_path.rglob("*.npz")] == ["broken.npz"]
+    assert query(peer).objects.instances == found
+
+
+def test_a_reset_empties_the_outputs_and_reuses_no_id(peer, room):
+    peer.start()
+    send = Mapper(peer)
+    first = ids(send(room.cloud))
+    assert peer.call(Trigger, "/ipca/reset").success and not query(peer).objects.instances
+    peer.until(lambda: not send.heard[-1].instances)
+    assert min(ids(send(room.cloud))) > max(first)
+
+
+def test_an_inactive_node_says_so(peer):
+    peer.start("autostart:=false")
+    assert (
+        query(peer).message == peer.call(Trigger, "/ipca/reset").message == "the node is not active"
+    )
