@@ -33,9 +33,10 @@ def _imports(names: tuple[str, ...], advice: str, kind: type[InputError] = Input
     found = []
     for name in names:
         try:
-            found.append(f"{name} {getattr(import_module(name), '__version__', '')}".strip())
+            version = getattr(import_module(name), "__version__", None)
         except Exception as error:  # a clash of binary versions is seldom an ImportError
             raise kind(f"{name} does not import ({error}). {advice}") from error
+        found.append(f"{name} {version}" if isinstance(version, str) else name)
     return ", ".join(found)
 
 

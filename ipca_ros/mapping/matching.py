@@ -54,14 +54,15 @@ def match(known: Shapes, new: Shapes) -> tuple[dict[int, int], np.ndarray]:
     still = alike & (distance < _STILL) & (growth < 0.1)
     accept(zip(a[still], b[still], strict=True))
     shifts = np.zeros_like(known.centroids)
-    if len(matches) == min(len(known.sizes), len(new.sizes)) == len(known.sizes):
+    if len(matches) == len(known.sizes):
         return matches, shifts
 
     free = alike & ~np.isin(a, list(taken)) & ~np.isin(b, list(matches))
     a, b = a[free], b[free]
     moves = new.centroids[b] - known.centroids[a]
-    shifts = _shifts(known.centroids, np.array(sorted(taken), int), a, b, moves)
     waiting = [number for number in range(len(new.sizes)) if number not in matches]
+    stayed = np.array(sorted(taken), int)
+    shifts = _shifts(known.centroids, stayed, a, b, moves, new.centroids[waiting])
     missing = [number for number in range(len(known.sizes)) if number not in taken]
     if waiting:
         accept(_by_overlap(known, missing, shifts, new, waiting))
@@ -71,9 +72,17 @@ def match(known: Shapes, new: Shapes) -> tuple[dict[int, int], np.ndarray]:
 
 
 def _shifts(
-    centroids: np.ndarray, still: np.ndarray, a: np.ndarray, b: np.ndarray, moves: np.ndarray
+    centroids: np.ndarray,
+    still: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    moves: np.ndarray,
+    arrivals: np.ndarray,
 ) -> np.ndarray:
-    """[K, 3] from the known objects that are `still`, and [M] candidate moves from `a` to `b`."""
+    """[K, 3] from the known objects that are `still`, and [M] candidate moves from `a` to `b`.
+
+    `arrivals` are the [W, 3] centroids of the new objects that are not still.
+    """
     shifts, anchored = np.zeros_like(centroids), np.zeros(len(centroids), bool)
     anchored[still] = True
     if len(a) > 1:
@@ -88,9 +97,10 @@ def _shifts(
         against = KDTree(centroids[still]).query_ball_point(
             places, _COMPANY / 2, return_length=True
         )
+        around = KDTree(arrivals).query_ball_point(places, _COMPANY, return_length=True)
         lengths = np.linalg.norm(moves, axis=1)
-        # The longer a shift, the more objects must agree on it.
-        sure = np.flatnonzero(support > np.maximum(against, lengths // _NUDGE))
+        # The longer a shift, and the more new objects around, the more must agree on it.
+        sure = np.flatnonzero(support > np.max([against, lengths // _NUDGE, around / 4 - 1], 0))
         for move in sure[np.argsort(support[sure] - lengths[sure])]:  # the best is written last
             shifts[a[move]], anchored[a[move]] = moves[move], True
     if anchored.any():

@@ -25,6 +25,8 @@ FORMAT = 1
 _REACHES = (0.6, 2.0)  # metres around an object that are its place; the second if the first is bare
 _SAMPLE = 64  # voxels of a place, and of an object, that are looked for
 _SEEN, _PRESENT = 0.8, 0.5  # the shares of them that must be found
+_HEIGHT = 2.5  # metres under an object, in which its floor is looked for
+_DOUBTS = 200  # doubted objects that are kept, beyond one for each in view
 _DRIFT = 0.1  # metres; an unseen object follows a larger shift of its neighbours
 
 
@@ -33,7 +35,7 @@ class _Entry:
     object: Instance
     xyz: np.ndarray  # [P, 3] its voxels, in metres
     place: np.ndarray | None = None  # [S, 3] some surface around it; None while in the newest map
-    doubted: bool = False  # its points are there, but the model no longer takes them for an object
+    doubted: bool = False  # its place was seen and it was not found, but it may come back
 
 
 def _some(xyz: np.ndarray) -> np.ndarray:
@@ -92,7 +94,7 @@ class ObjectMap:
                 entries.append(_Entry(replace(each, id=id), xyz.copy()))
             found = set(matches.values())
             lost = [self._lose(e, shifts[row]) for row, e in enumerate(known) if row not in found]
-            kept = _outlasting(lost, survey) if lost and survey else lost
+            kept = _outlasting(lost, survey, len(objects)) if lost and survey else lost
             self._entries = {each.object.id: each for each in entries + kept}
             self._survey = survey
             return tuple(each.object for each in entries)
@@ -172,14 +174,24 @@ class ObjectMap:
         return loaded
 
 
-def _outlasting(lost: list[_Entry], survey: Survey) -> list[_Entry]:
-    """Those of the objects that a map lacks which it does not disprove."""
-    samples = [xyz for each in lost for xyz in (each.place, _some(each.xyz)) if xyz is not None]
-    touched = np.split(survey.touches(np.vstack(samples)), np.cumsum([len(s) for s in samples]))
-    kept = []
-    for entry, place, own in zip(lost, touched[::2], touched[1::2], strict=False):
-        if place.sum() <= _SEEN * len(place):
-            kept.append(entry)
-        elif own.mean() >= _PRESENT:
-            kept.append(replace(entry, doubted=True))
+def _outlasting(lost: list[_Entry], survey: Survey, objects: int) -> list[_Entry]:
+    """Those of the objects that a map lacks which it does not disprove. The newest come first."""
+
+    def shares(samples: list[np.ndarray], below: float = 0) -> np.ndarray:
+        owner = np.repeat(np.arange(len(lost)), [len(each) for each in samples])
+        touched = np.bincount(owner, survey.touches(np.vstack(samples), below), len(lost))
+        return touched / np.bincount(owner, minlength=len(lost)).clip(1)
+
+    own = [_some(each.xyz) for each in lost]
+    seen = shares([each.place for each in lost if each.place is not None]) > _SEEN
+    # Another furnished room lies where this one did, as when a mapper starts again elsewhere.
+    covered = (shares(own, _HEIGHT) > _SEEN) & (objects >= 3)
+    kept, doubts = [], 0
+    for entry, known, present, hidden in zip(
+        lost, seen, shares(own) >= _PRESENT, covered, strict=True
+    ):
+        doubted = entry.doubted or known or hidden
+        doubts += doubted
+        if (present or not known) and (not doubted or doubts <= _DOUBTS + objects):
+            kept.append(replace(entry, doubted=bool(doubted)))
     return kept

@@ -43,13 +43,14 @@ class Survey:
         near = ((self.level[run] > low) & (self.level[run] < high)).all(1)
         return self._placed(self.level[run][near & (self.instance[run] == 0)])
 
-    def touches(self, xyz: np.ndarray) -> np.ndarray:
-        """[N] whether each point is in or next to an occupied voxel."""
+    def touches(self, xyz: np.ndarray, below: float = 0) -> np.ndarray:
+        """[N] whether each point is in or next to an occupied voxel, or so many metres over one."""
         frame = np.c_[self.rotation, -self.rotation @ self.origin] / self.size
         keys = cell_keys(torch.from_numpy(xyz), torch.from_numpy(frame)).numpy()
-        lowest = keys + np.array(COLUMNS)[:, None] - 1
+        highest = keys + np.array(COLUMNS)[:, None] + 1
+        lowest = highest - 2 - round(below / self.size)
         found = self.keys.take(self.keys.searchsorted(lowest), mode="clip")
-        return ((found >= lowest) & (found <= lowest + 2)).any(0) & (keys >= 0)
+        return ((found >= lowest) & (found <= highest)).any(0) & (keys >= 0)
 
     def _placed(self, level: np.ndarray) -> np.ndarray:
         return level.astype(np.float64) @ self.rotation + self.origin

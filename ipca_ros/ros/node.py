@@ -149,4 +149,6 @@ class SegmentNode(LifecycleNode):
     def destroy_node(self) -> None:
         self.on_deactivate(None)
         self._health.close()
+        # rclpy leaves this holding the node, and Fast DDS's shared memory is then left behind.
+        self._state_machine.destroy_when_not_in_use()
         super().destroy_node()

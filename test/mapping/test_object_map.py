@@ -139,3 +139,10 @@ def test_a_damaged_or_later_file_is_refused(tracker, room, tmp_path):
     np.savez(path, header=np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8))
     with pytest.raises(InputError, match="has format 2"):
         ObjectMap.load(path)
+
+
+def test_another_room_in_the_same_place_hides_the_first_until_it_returns(tracker, office, room):
+    first = tracker(room.cloud)
+    other = tracker(office.cloud)
+    assert len(tracker.objects.query()) < len(other.objects) + len(first.objects) / 2
+    assert held(first, tracker(room.cloud)) > 0.6  # the rest overlapped objects of the other

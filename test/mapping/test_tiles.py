@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+import torch
 from helpers import joined, moved, subset
 
 from benchmarks.compare import agreement
-from ipca_ros import Tracker
+from ipca_ros import Segmenter, Tracker
 from ipca_ros.mapping import tiles
 
 
@@ -59,3 +60,14 @@ def test_shuffled_points_and_a_far_stray_change_no_tile(segmenter, room):
         joined(subset(room.cloud, order), stray), progress=lambda t: computed.extend(t) or t
     )
     assert len(computed) == 1 and (after.instance[:-1] == before.instance[order]).all()
+
+
+def test_the_twins_level_and_tile_alike_and_make_no_tensor_without_its_device(segmenter, room):
+    storeys = joined(room.cloud, moved(room.cloud, (0, 0, 3.2)))
+    cloud, twins = (
+        moved(storeys, axes="x", degrees=-90),
+        Segmenter.load(device="cpu", engine="torch"),
+    )
+    with torch.device("meta"):
+        found = Tracker(twins)(cloud)
+    assert found.up == (0, 1, 0) and agreement(segmenter(cloud), found) > 0.97

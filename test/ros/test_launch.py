@@ -55,7 +55,7 @@ def test_ros2_lifecycle_and_ros2_param_drive_it(peer):
     def ros2(command, verb, *words):
         done = peer.run("ros2", command, verb, "--no-daemon", "--spin-time", "2", "/ipca", *words)
         peer.until(lambda: done.handle.poll() is not None)
-        return done.log
+        return ros2(command, verb, *words) if done.log == "Node not found\n" else done.log
 
     arguments = "autostart:=false", "up:=y", "region:=0,0,0,9,9,9", "min_period:=1"
     launch = peer.run("ros2", "launch", "ipca_ros", "segment.launch.py", *arguments)
