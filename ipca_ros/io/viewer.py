@@ -1,6 +1,8 @@
 """A labelled cloud and its objects in an Open3D window."""
 
 import json
+import os
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,7 +42,9 @@ def show(room: Room, document: dict[str, Any]) -> None:
     except ImportError as error:
         raise InputError(f"the viewer needs Open3D: pip install open3d ({error})") from error
     window = open3d.visualization.VisualizerWithKeyCallback()
-    if not window.create_window("ipca", 1280, 800):
+    # With no display Open3D draws to nothing, for ever.
+    headless = sys.platform == "linux" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
+    if headless or not window.create_window("ipca", 1280, 800):
         raise InputError("no window can be opened here; `ipca segment --picture` needs none")
 
     xyz = room.cloud.xyz.astype(np.float64) * document["metres_per_unit"]

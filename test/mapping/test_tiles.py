@@ -62,7 +62,10 @@ def test_shuffled_points_and_a_far_stray_change_no_tile(segmenter, room):
     assert len(computed) == 1 and (after.instance[:-1] == before.instance[order]).all()
 
 
-def test_the_twins_level_and_tile_alike_and_make_no_tensor_without_its_device(segmenter, room):
+def test_the_twins_level_and_tile_alike_and_make_no_tensor_without_its_device(
+    segmenter, room, monkeypatch
+):
+    monkeypatch.setattr(tiles, "WHOLE", 50_000)
     storeys = joined(room.cloud, moved(room.cloud, (0, 0, 3.2)))
     cloud, twins = (
         moved(storeys, axes="x", degrees=-90),
