@@ -30,13 +30,14 @@ configure_file(
   COPYONLY
 )
 set(python_package ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
-# Entry by entry, because in the source ipca_ros/cuda_ops is a link to cuda_ops.
+# Entry by entry, because in the source cuda_ops and interfaces are links to the top level.
 file(GLOB entries CONFIGURE_DEPENDS ipca_ros/*)
 list(FILTER entries EXCLUDE REGEX "/__pycache__$")
 foreach(entry ${entries})
+  get_filename_component(name "${entry}" NAME)
   get_filename_component(entry "${entry}" REALPATH)
   if(IS_DIRECTORY "${entry}")
-    install(DIRECTORY "${entry}" DESTINATION ${python_package} PATTERN "__pycache__" EXCLUDE)
+    install(DIRECTORY "${entry}/" DESTINATION ${python_package}/${name} PATTERN "__pycache__" EXCLUDE)
   else()
     install(FILES "${entry}" DESTINATION ${python_package})
   endif()

@@ -16,15 +16,15 @@ from benchmarks.compare import agreement
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.classes import STUFF
 from ipca_ros.cloud import Room
+from ipca_ros.datasets.catalogue import find_rooms
 from ipca_ros.evaluation.ap import MIN_POINTS, Evaluator
-from ipca_ros.io.rooms import find_rooms, read_room
 from ipca_ros.model.criterion import Cubes
 from ipca_ros.model.ipca import IPCA
 from ipca_ros.objects import MIN_HYPOTHESIS
 from ipca_ros.ops.segments import segment_mean
 from ipca_ros.pipeline import predict, propose
 from ipca_ros.scene import prepare
-from ipca_ros.voxels import voxelise
+from ipca_ros.voxels import voxelise_cloud
 
 # Each point stands at its cell's centre, so it takes its cell's label.
 INPUTS: dict[str, Callable[[Cloud], Cloud]] = {
@@ -85,8 +85,7 @@ def ablated(model: IPCA, rooms: list[Room], parts: bool, scn: bool, voting: bool
     config, evaluator = model.config, Evaluator()
     model.config = replace(config, grouping=replace(config.grouping, voting=voting))
     for room in rooms:
-        rgb = None if room.cloud.rgb is None else torch.tensor(room.cloud.rgb)
-        voxels = voxelise(torch.tensor(room.cloud.xyz), rgb, config.voxel)
+        voxels = voxelise_cloud(room.cloud, config.voxel)
         scene = prepare(voxels, config)
         seen = predict(model, scene, proposing=False)
         logits = seen.part_logits[scene.part]
@@ -94,16 +93,16 @@ def ablated(model: IPCA, rooms: list[Room], parts: bool, scn: bool, voting: bool
             logits, scene = seen.voxel_logits, replace(scene, part=torch.arange(len(logits)))
         proposal, count = propose(model, scene, logits.argmax(1), seen.offsets)
         cubes = Cubes.of(proposal, count, seen.features, scene, config.network)
-        classes = segment_mean(logits.softmax(1), proposal + 1, count + 1)[1:]
+        classes = segment_mean(logits.softmax(1), proposal[0] + 1, count + 1)[1:]
         if scn:
             classes = model.scn(cubes).softmax(1).lerp(classes, config.network.part_class_weight)
         scores = {
             number: [
                 pair for pair in zip(config.classes, each, strict=True) if pair[1] >= MIN_HYPOTHESIS
             ]
-            for number, each in enumerate((classes * model.iou_net(cubes).sigmoid()).tolist())
+            for number, each in enumerate((classes * model.iou_net(cubes).sigmoid()).tolist(), 1)
         }
-        evaluator.add(room, proposal[voxels.of_point].numpy(), scores)
+        evaluator.add(room, proposal[0, voxels.of_point].numpy() + 1, scores)
     model.config = config
     return evaluator
 
@@ -119,7 +118,7 @@ def by_turn(segmenter: Segmenter, rooms: list[Room]) -> None:
 
 def main(data: str, model: str | None = None) -> None:
     segmenter = Segmenter.load(model, "cpu", min_score=0)
-    rooms = [read_room(path) for path in find_rooms(Path(data))]
+    rooms = [source.read() for source in find_rooms(Path(data))]
     print("| Input | AP | AP50 | AP25 |")
     by_input(segmenter, rooms)
     print("\n| min_score | Objects | Right | Recall |")

@@ -18,7 +18,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from ipca_ros import Cloud, Segmentation, Segmenter
-from ipca_ros.config import GroupingConfig, PartsConfig
+from ipca_ros.architecture import GroupingConfig, PartsConfig
 from ipca_ros.ops.dispatch import twins_only
 
 

@@ -17,7 +17,7 @@ from benchmarks import network
 from benchmarks.maps import Maps
 from benchmarks.measure import ms, race, table
 from ipca_ros import Segmenter
-from ipca_ros.config import PRESETS
+from ipca_ros.architecture import PRESETS
 from ipca_ros.cuda_ops.device import choose_device
 from ipca_ros.model.file import save_model
 from ipca_ros.model.ipca import IPCA

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from benchmarks.maps import Maps
 from benchmarks.measure import ms, race, ratio, table
+from ipca_ros.architecture import PRESETS
 from ipca_ros.cloud import Cloud, Room
-from ipca_ros.config import PRESETS
 from ipca_ros.model.file import load_model
 from ipca_ros.model.ipca import IPCA
 from ipca_ros.ops.dispatch import twins_only
@@ -19,13 +19,11 @@ from ipca_ros.scene import Scene, prepare
 from ipca_ros.training.data import make_batch
 from ipca_ros.training.recipe import Recipe
 from ipca_ros.training.trainer import Trainer
-from ipca_ros.voxels import voxelise
+from ipca_ros.voxels import voxelise_cloud
 
 
 def scene_of(cloud: Cloud, model: IPCA) -> Scene:
-    xyz = torch.tensor(cloud.xyz, device=model.device)
-    rgb = None if cloud.rgb is None else torch.tensor(cloud.rgb, device=model.device)
-    return prepare(voxelise(xyz, rgb, model.config.voxel), model.config)
+    return prepare(voxelise_cloud(cloud, model.config.voxel, model.device), model.config)
 
 
 @torch.inference_mode()
@@ -63,7 +61,7 @@ def training_row(name: str, rooms: list[Room], device: str = "cpu") -> list[obje
 
     def step(trainer: Trainer, twins: bool) -> None:
         with twins_only(twins):
-            trainer.step(batch, scoring=True)
+            trainer.step([batch], scoring=True)
 
     ours, twin = race(
         [partial(step, *each) for each in zip(trainers, (False, True), strict=True)], 3, 1

@@ -18,7 +18,7 @@ from benchmarks.measure import ms, table, timed
 from benchmarks.peer import Peer
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.io.fields import to_table
-from ipca_ros.ros.messages import cloud_message
+from ipca_ros.ros.messages import messages
 from ipca_ros.ros.qos import LATCHED
 
 
@@ -42,7 +42,7 @@ def resident(pid: int, field: str = "VmRSS") -> float:
 
 def _row(name: str, cloud: Cloud, folder: Path) -> list[str]:
     segmenter = Segmenter.load(device="cpu")
-    message = cloud_message(Header(frame_id="map"), to_table(cloud, packed_colour=True))
+    message = messages.cloud(Header(frame_id="map"), to_table(cloud, packed_colour=True))
     with robot(folder) as peer:
         publisher = peer.node.create_publisher(PointCloud2, "/map", LATCHED)
         outputs = (InstanceArray, "/ipca/objects"), (PointCloud2, "/ipca/cloud")
@@ -52,10 +52,10 @@ def _row(name: str, cloud: Cloud, folder: Path) -> list[str]:
             seconds: dict[int, float] = {}
 
             def all_came() -> bool:
-                for number, messages in enumerate(heard):
-                    if messages:
+                for number, inbox in enumerate(heard):
+                    if inbox:
                         seconds[number] = time.perf_counter() - start
-                        messages.clear()
+                        inbox.clear()
                 return len(seconds) == len(heard)
 
             peer.until(all_came)

@@ -13,14 +13,14 @@ from benchmarks.measure import table
 from benchmarks.node import resident, robot
 from ipca_ros import Cloud
 from ipca_ros.io.fields import to_table
-from ipca_ros.ros.messages import cloud_message
+from ipca_ros.ros.messages import messages
 from ipca_ros.ros.qos import LATCHED
 
 
 def _message(cloud: Cloud, number: int) -> PointCloud2:
     header = Header(frame_id="map")
     header.stamp.sec = number
-    return cloud_message(header, to_table(cloud, packed_colour=True))
+    return messages.cloud(header, to_table(cloud, packed_colour=True))
 
 
 def _malformed(cloud: Cloud, number: int) -> PointCloud2:

@@ -67,6 +67,16 @@ class Room:
     label: np.ndarray  # [N] uint16, index into `classes`; NO_LABEL is unlabelled
     instance: np.ndarray  # [N] uint32; 0 is none
     classes: tuple[str, ...]
+    segment: np.ndarray | None = None  # [N] int64, the data set's own over-segmentation
+
+    def subset(self, rows: np.ndarray) -> "Room":
+        """Of [R] rows of its points."""
+        xyz, rgb, label, instance, segment = (
+            None if each is None else each.take(rows, 0)
+            for each in (self.cloud.xyz, self.cloud.rgb, self.label, self.instance, self.segment)
+        )
+        assert xyz is not None and label is not None and instance is not None
+        return Room(Cloud(xyz, rgb), label, instance, self.classes, segment)
 
 
 @dataclass(frozen=True)

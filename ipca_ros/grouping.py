@@ -6,7 +6,7 @@ A cluster is a number for each voxel; -1 is none.
 import torch
 from torch import Tensor
 
-from ipca_ros.config import GroupingConfig
+from ipca_ros.architecture import GroupingConfig
 from ipca_ros.ops.cells import cell_sums
 from ipca_ros.ops.graph import components
 from ipca_ros.ops.keys import pack
@@ -74,8 +74,22 @@ def assign_parts(
     cluster: Tensor, part: Tensor, parts: int, config: GroupingConfig
 ) -> tuple[Tensor, int]:
     """[V] proposals of whole parts, each in the cluster that holds most of it; and how many."""
+    proposal = cluster_of_parts(cluster, part, parts, config.part_share)
+    return renumber(proposal, torch.bincount(proposal + 1, minlength=1)[1:] >= config.min_voxels)
+
+
+def cluster_of_parts(cluster: Tensor, part: Tensor, parts: int, least_share: float) -> Tensor:
+    """[V] the cluster that holds most of each voxel's part, if it holds over that share."""
     held = cluster >= 0
     winner, share = plurality(part[held], cluster[held], parts)
     sizes = torch.bincount(part, minlength=parts)
-    proposal = torch.where(share > config.part_share * sizes, winner, -1)[part]
-    return renumber(proposal, torch.bincount(proposal + 1, minlength=1)[1:] >= config.min_voxels)
+    return torch.where(share > least_share * sizes, winner, -1)[part]
+
+
+def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The [E] pairs of two [V] clusterings that share a voxel, and each pair's IoU."""
+    both = (a >= 0) & (b >= 0)
+    pairs, shared = torch.unique(a[both] << 32 | b[both], return_counts=True)
+    first, second = pairs >> 32, pairs & 0xFFFFFFFF
+    sizes = torch.bincount(a + 1)[first + 1] + torch.bincount(b + 1)[second + 1]
+    return first, second, shared / (sizes - shared)

@@ -7,7 +7,7 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from ipca_ros.config import PartsConfig
+from ipca_ros.architecture import PartsConfig
 from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.graph import NO_EDGE, cheapest_edges, components, contract
@@ -35,9 +35,21 @@ def implicit_parts(
     voxels = torch.cat([xyz, normals, colours], 1)
     weights = edge_weights(voxels, first, second, step_weight, colour_weight)
     part, first, second = felzenszwalb(len(xyz), first, second, weights, config)
+    return part, _part_graph(first, second)
+
+
+def given_parts(segment: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+    """As `implicit_parts`, from the [V] numbers of a data set's own segments."""
+    part = torch.unique(segment, return_inverse=True)[1]
+    first, second = part[first], part[second]
+    apart = first < second
+    return part, _part_graph(first[apart], second[apart])
+
+
+def _part_graph(first: Tensor, second: Tensor) -> Tensor:
     pairs, _ = distinct(torch.minimum(first, second) << 32 | torch.maximum(first, second))
     edges = torch.stack([pairs >> 32, pairs & _LOW])
-    return part, torch.cat([edges, edges.flip(0)], 1)
+    return torch.cat([edges, edges.flip(0)], 1)
 
 
 def _weight(a: Any, b: Any, step_weight: Any, colour_weight: Any) -> Any:

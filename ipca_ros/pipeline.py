@@ -1,7 +1,7 @@
 """The paper's Fig. 2, for training and inference alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -19,11 +19,11 @@ from ipca_ros.scene import Scene
 @dataclass(frozen=True, eq=False)
 class Prediction:
     features: Tensor  # [V, C] from the backbone
-    voxel_logits: Tensor | None  # [V, classes], if the model has that head
+    voxel_logits: Tensor | None  # [V, classes], if the model has that head beside CAN
     part_logits: Tensor  # [P, classes]
     offsets: Tensor  # [V, 3] metres to the object's centre
-    proposal: Tensor  # [V]; -1 is none
-    class_logits: Tensor  # [L, classes] from SCN
+    proposal: Tensor  # [S, V], numbered through the one set, or PointGroup's two; -1 is none
+    class_logits: Tensor  # [L, classes] from SCN; no rows without it
     iou_logits: Tensor  # [L]
 
 
@@ -38,14 +38,18 @@ def predict(
     features = model.backbone(scene.inputs, engine(scene.keys))
     lap("backbone")
 
-    part_logits = model.can(model.ipn(features, scene), scene.part_edges)
     voxel_logits = model.voxel_classes(features) if model.voxel_classes else None
-    if voxel_logits is not None:
-        part_logits = part_logits + segment_mean(voxel_logits, scene.part, len(part_logits))
+    if model.ipn and model.can:
+        part_logits = model.can(model.ipn(features, scene), scene.part_edges)
+        if voxel_logits is not None:
+            part_logits = part_logits + segment_mean(voxel_logits, scene.part, len(part_logits))
+    else:  # each voxel is a part
+        assert voxel_logits is not None
+        part_logits, voxel_logits = voxel_logits, None
     offsets = model.offsets(features)
     lap("context")
 
-    proposal, count = torch.full_like(scene.part, -1), 0
+    proposal, count = torch.full_like(scene.part, -1)[None], 0
     if proposing:
         proposal, count = propose(model, scene, part_logits.argmax(1)[scene.part], offsets.detach())
     lap("grouping")
@@ -53,7 +57,8 @@ def predict(
     class_logits, iou_logits = part_logits[:0], part_logits[:0, 0]
     if count:
         cubes = Cubes.of(proposal, count, features, scene, model.config.network, engine)
-        class_logits, iou_logits = model.scn(cubes), model.iou_net(cubes)[:, 0]
+        class_logits = model.scn(cubes) if model.scn else class_logits
+        iou_logits = model.iou_net(cubes)[:, 0]
     lap("scoring")
     return Prediction(
         features, voxel_logits, part_logits, offsets, proposal, class_logits, iou_logits
@@ -61,35 +66,29 @@ def predict(
 
 
 def propose(model: IPCA, scene: Scene, label: Tensor, offsets: Tensor) -> tuple[Tensor, int]:
-    """[V] proposals from each voxel's [V] class and [V, 3] offset, and how many there are."""
+    """[S, V] proposals from each voxel's [V] class and [V, 3] offset, and how many there are."""
     config = model.config.grouping
     rows = torch.nonzero(torch.tensor(model.config.forms_objects, device=label.device)[label])[:, 0]
     xyz, label, room = scene.xyz[rows], label[rows], scene.room[rows]
     family = label.new_tensor(model.config.family)[label]
     group = room * len(model.config.classes) + family
     min_size = config.voting * config.min_class_share * model.class_voxels
-    cluster = cluster_votes(
-        xyz + offsets[rows], group, min_size.clamp(min=config.min_voxels)[label], config
-    )
-    if bool((cluster >= GROUPS).any()):
-        raise InputError(f"the map has more than {GROUPS} clusters, which is the limit")
-    if config.voting:
-        reach = config.alpha * model.class_radius[family]
-        cluster = vote_for_leftovers(xyz, room, group, cluster, reach, config.nearest_within)
-    everywhere = torch.full_like(scene.part, -1).index_put((rows,), cluster)
-    return assign_parts(everywhere, scene.part, scene.parts, config)
+    min_size = min_size.clamp(min=config.min_voxels)[label]
 
-
-def proposal_scores(model: IPCA, scene: Scene, prediction: Prediction) -> Tensor:
-    """[L, classes]: class score times IoU score, and zero for classes that form no objects."""
-    inside = prediction.proposal >= 0
-    of_parts = prediction.part_logits.softmax(1)[scene.part[inside]]
-    of_parts = segment_mean(of_parts, prediction.proposal[inside], len(prediction.iou_logits))
-    classes = prediction.class_logits.softmax(1).lerp(
-        of_parts, model.config.network.part_class_weight
-    )
-    return (
-        classes
-        * prediction.iou_logits.sigmoid()[:, None]
-        * classes.new_tensor(model.config.forms_objects)
-    )
+    sets, total = [], 0
+    for votes in [xyz + offsets[rows], *[xyz] * config.dual_set]:
+        voting = config.voting and votes is not xyz  # a surface has no core
+        cluster = cluster_votes(votes, group, min_size, replace(config, voting=voting))
+        if bool((cluster >= GROUPS - total).any()):
+            raise InputError(f"the map has more than {GROUPS} clusters, which is the limit")
+        if voting:
+            reach = config.alpha * model.class_radius[family]
+            cluster = vote_for_leftovers(xyz, room, group, cluster, reach, config.nearest_within)
+        proposal = torch.full_like(scene.part, -1).index_put((rows,), cluster)
+        if config.parts_join == "before":
+            proposal, count = assign_parts(proposal, scene.part, scene.parts, config)
+        else:
+            count = int(proposal.max()) + 1
+        sets.append(proposal + total * (proposal >= 0))
+        total += count
+    return torch.stack(sets), total

@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields
 import torch
 from torch import Tensor
 
-from ipca_ros.config import ModelConfig
+from ipca_ros.architecture import ModelConfig
 from ipca_ros.floor import height_above_floor
 from ipca_ros.ops.keys import GROUP_STEP
 from ipca_ros.ops.neighbours import pairs_within
 from ipca_ros.ops.normals import estimate_normals
-from ipca_ros.parts import implicit_parts
+from ipca_ros.parts import given_parts, implicit_parts
 from ipca_ros.voxels import Voxels
 
 INPUT_CHANNELS = {"local": 16, "centred": 6}
@@ -50,8 +50,13 @@ class Scene:
         return Scene(*map(torch.cat, per_voxel), torch.cat(edges, 1))  # type: ignore[call-arg]
 
 
-def prepare(voxels: Voxels, config: ModelConfig, floor: float | None = None) -> Scene:
-    """The voxels are of one storey. `floor` is the z at which its floor is expected, if known."""
+def prepare(
+    voxels: Voxels, config: ModelConfig, floor: float | None = None, segment: Tensor | None = None
+) -> Scene:
+    """The voxels are of one storey. `floor` is the z at which its floor is expected, if known.
+
+    `segment`, [V], is an over-segmentation to take as the parts.
+    """
     xyz, rgb = voxels.xyz, voxels.rgb
     # Mappers without a camera fill the colour with black, white or some other constant.
     if rgb is not None and bool((rgb == rgb[0]).all()):
@@ -61,7 +66,12 @@ def prepare(voxels: Voxels, config: ModelConfig, floor: float | None = None) -> 
 
     first, second = pairs_within(config.parts.radius, xyz)
     normals, roughness = estimate_normals(xyz, first, second)
-    part, part_edges = implicit_parts(xyz, normals, colours, first, second, config.parts)
+    if not config.network.context:
+        part, part_edges = torch.arange(len(xyz), device=xyz.device), first.new_zeros(2, 0)
+    elif segment is not None:
+        part, part_edges = given_parts(segment, first, second)
+    else:
+        part, part_edges = implicit_parts(xyz, normals, colours, first, second, config.parts)
 
     if config.inputs == "centred":
         position = xyz - xyz.mean(0)

@@ -19,7 +19,8 @@ S = TypeVar("S", bound="Checked")
 
 def setting(default: T, doc: str, low: float = -math.inf, high: float = math.inf) -> T:
     """A field of a `Checked` dataclass. The range holds for a number, or each number of a tuple."""
-    return dataclasses.field(default=default, metadata={"doc": doc, "low": low, "high": high})
+    metadata = {"doc": doc, "low": low, "high": high, "may_be_empty": default == ()}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,8 +50,10 @@ class Checked:
 
 def _checked(name: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> Any:
     if get_origin(kind) is tuple:
-        if not isinstance(value, list | tuple) or not value:
-            raise InputError(f"{name} must be a list with at least one entry, not {value!r}")
+        if not isinstance(value, list | tuple):
+            raise InputError(f"{name} must be a list, not {value!r}")
+        if not value and not limits["may_be_empty"]:
+            raise InputError(f"{name} must be a list with at least one entry")
         return tuple(_checked(name, each, get_args(kind)[0], limits) for each in value)
     if get_origin(kind) is Literal:
         if value not in get_args(kind):

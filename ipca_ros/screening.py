@@ -4,7 +4,8 @@ import numpy as np
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from ipca_ros.config import UNITS, ModelConfig
+from ipca_ros.architecture import ModelConfig
+from ipca_ros.config import UNITS
 from ipca_ros.errors import InputError
 from ipca_ros.limits import MAX_VOXELS
 from ipca_ros.mapping.patches import Patches

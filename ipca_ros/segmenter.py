@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.config import Settings
 from ipca_ros.cuda_ops.device import Stopwatch
 from ipca_ros.engines import Engine
+from ipca_ros.errors import InputError
 from ipca_ros.limits import check_points
 from ipca_ros.mapping.labels import Labels, label_voxels
 from ipca_ros.mapping.levelling import Up
@@ -23,6 +23,7 @@ from ipca_ros.mapping.tiles import Progress
 from ipca_ros.mesh import fill_faces
 from ipca_ros.model.file import SHIPPED, load_model
 from ipca_ros.objects import MIN_HYPOTHESIS, describe, label_points
+from ipca_ros.voxels import upload
 
 STAGES = ("parts", "backbone", "context", "grouping", "scoring")
 
@@ -40,6 +41,8 @@ class Segmenter:
         # On one thread. If this one and the caller's both had OpenMP teams, both would be slower.
         with self.engine.running(1):
             self.model = load_model(path).to(self.engine.device)
+        if self.model.config.backbone_only:
+            raise InputError(f"{path}: it is only a backbone. Train from it with ipca train --init")
         if self.engine.device.type == "cuda" and settings.precision == "half":
             self.model.halve_precision()
 
@@ -73,8 +76,8 @@ class Segmenter:
             filled = fill_faces(cloud, model.config.voxel / unit)
             label = partial(label_voxels, model, self.engine.grid, watch.lap)
             surveyor = Surveyor(model.config, settings, label, history, progress)
-            rgb = None if filled.rgb is None else self._upload(filled.rgb)
-            found = surveyor(self._upload(filled.xyz), rgb, up) if len(cloud) else None
+            rgb = None if filled.rgb is None else upload(filled.rgb, model.device)
+            found = surveyor(upload(filled.xyz, model.device), rgb, up) if len(cloud) else None
 
             objects: tuple[Instance, ...] = ()
             survey, of_point = None, np.full(len(cloud) * (not found), -1)
@@ -93,9 +96,6 @@ class Segmenter:
         notes = tuple(surveyor.notes) if len(cloud) else ("the cloud is empty",)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
         return Segmentation(cloud, *by_point, classes, objects, notes, seconds, up, unit)
-
-    def _upload(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.require(array, requirements="W")).to(self.model.device)
 
     def _select(self, labels: Labels) -> list[np.ndarray]:
         """[V] objects from 1, best first, [V] classes, and those objects' [L, classes] scores."""

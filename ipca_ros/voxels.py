@@ -6,7 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ipca_ros.cloud import Cloud
 from ipca_ros.ops.cells import cell_keys, cell_means, cell_sums
+from ipca_ros.ops.segments import segment_max
 from ipca_ros.ops.sorting import distinct
 
 # Voxel faces lie off the round numbers, where mappers put their lattices and rounding would decide.
@@ -33,6 +35,12 @@ class Voxels:
         rgb = None if self.rgb is None else self.rgb.index_select(0, rows)
         return Voxels(keys, xyz, within, rgb, rows[:0], self.origin, self.size)
 
+    def of_voxels(self, values: np.ndarray) -> Tensor:
+        """[V] int64: of the points' [N] integers, that of each voxel's last point."""
+        rows = torch.arange(len(values), device=self.keys.device)
+        point = segment_max(rows, self.of_point + 1, len(self.keys) + 1)[1:]
+        return torch.from_numpy(values[point.cpu().numpy()].astype(np.int64)).to(point.device)
+
     @property
     def origin_metres(self) -> np.ndarray:
         return (np.array(self.origin) - _PHASE) * self.size
@@ -46,6 +54,17 @@ def sample_of(xyz: Tensor) -> np.ndarray:
         if len(sample) > 100:
             break
     return sample[:: 1 + len(sample) // 4096]
+
+
+def voxelise_cloud(
+    cloud: Cloud, size: float, device: torch.device | str = "cpu", turn: np.ndarray | None = None
+) -> Voxels:
+    rgb = None if cloud.rgb is None else upload(cloud.rgb, device)
+    return voxelise(upload(cloud.xyz, device), rgb, size, turn)
+
+
+def upload(array: np.ndarray, device: torch.device | str) -> Tensor:
+    return torch.from_numpy(np.require(array, requirements="W")).to(device)
 
 
 def voxelise(

@@ -16,6 +16,12 @@ def _seeded_and_tidy():
     torch.set_num_threads(before)
 
 
+@pytest.fixture(autouse=True)
+def _own_cache_and_loopback(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+
+
 @pytest.fixture(params=[1, 2], ids=["1 thread", "2 threads"])
 def threads(request):
     torch.set_num_threads(request.param)

@@ -1,12 +1,15 @@
 import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
-import torch
 from scipy.spatial.transform import Rotation
 
 from ipca_ros import Cloud
-from ipca_ros.config import ModelConfig
-from ipca_ros.training.team import Team
+from ipca_ros.architecture import ModelConfig
 
 TINY_NETWORK = {"widths": [16, 16], "blocks": [0, 1], "context_width": 16, "criterion_widths": [16]}
 TINY = ModelConfig().updated({"network": TINY_NETWORK})
@@ -33,15 +36,20 @@ def office_chairs_found(scans, xyz, instance, chair_ids):
     return len(set(distances.argmin(1)[distances.min(1) < 0.3]))
 
 
-def team_member(rank, folder):
-    """Here, so that a spawned process can import it."""
-    torch.distributed.init_process_group(
-        "gloo", f"file://{folder}/meeting", rank=rank, world_size=2
-    )
-    shared, lopsided = torch.ones(2, 3, requires_grad=True), torch.ones(1, requires_grad=True)
-    ((rank + 1) * shared.sum() + (8 * lopsided.sum() if rank else 0)).backward()
-    Team(rank, 2).average_gradients([shared, lopsided])
-    torch.save([shared.grad, lopsided.grad], folder / f"{rank}.pt")
+def torchrun(*arguments):
+    """Two workers on loopback."""
+    launcher = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port"
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, *launcher.split(), *map(str, (port, *arguments))]
+    return subprocess.run(command, env=importable(), capture_output=True, text=True, timeout=240)
+
+
+def importable():
+    """The environment in which another process imports this source."""
+    paths = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
 def assert_same_objects(instance, found, result):

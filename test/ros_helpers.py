@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from ipca_ros import Cloud
 from ipca_ros.io.fields import to_table
-from ipca_ros.ros.messages import cloud_message
+from ipca_ros.ros.messages import messages
 
 VOLATILE = QoSProfile(depth=1)
 SCANS = QoSProfile(depth=100)
@@ -21,7 +21,7 @@ FEW = Cloud(np.eye(3))
 def map_of(cloud, second=1, height=1, frame="map"):
     header = Header(frame_id=frame)
     header.stamp.sec = second
-    return cloud_message(header, to_table(cloud, packed_colour=True), height)
+    return messages.cloud(header, to_table(cloud, packed_colour=True), height)
 
 
 def field(message, name, kind):

@@ -5,7 +5,8 @@ import pytest
 import yaml
 
 from ipca_ros import InputError, Settings
-from ipca_ros.config import PRESETS, ModelConfig, NodeSettings
+from ipca_ros.architecture import PRESETS, ModelConfig
+from ipca_ros.config import NodeSettings
 from ipca_ros.training.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]

@@ -3,7 +3,7 @@ import pytest
 import torch
 from helpers import same_partition
 
-from ipca_ros.config import GroupingConfig
+from ipca_ros.architecture import GroupingConfig
 from ipca_ros.grouping import assign_parts, cluster_votes, vote_for_leftovers
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from helpers import patch
 
-from ipca_ros.config import ModelConfig, PartsConfig
+from ipca_ros.architecture import ModelConfig, PartsConfig
 from ipca_ros.ops.segments import plurality
 from ipca_ros.parts import felzenszwalb
 from ipca_ros.scene import prepare

@@ -2,9 +2,10 @@ import pytest
 import torch
 from helpers import TINY
 
-from ipca_ros.config import PRESETS
+from ipca_ros.architecture import PRESETS
 from ipca_ros.model.ipca import IPCA
-from ipca_ros.pipeline import predict, proposal_scores, propose
+from ipca_ros.pipeline import predict, propose
+from ipca_ros.selection import proposal_scores
 from ipca_ros.synth.rooms import generate_room
 from ipca_ros.training.data import make_batch
 from ipca_ros.training.losses import best_ious
@@ -15,9 +16,21 @@ def test_true_classes_and_offsets_give_the_true_objects(room, voting):
     model = IPCA(TINY.updated({"grouping": {"voting": voting}}))
     batch = make_batch([room, room], model.config)
     proposal, count = propose(model, batch.scene, batch.label, batch.to_centres())
-    ious = best_ious(batch.instance, batch.instances, proposal)
+    ious = best_ious(batch.instance[None], batch.instances, proposal[0])
     assert count <= batch.instances
     assert ious[torch.bincount(batch.instance + 1)[1:] > 100].min() > 0.6
+
+
+def test_pointgroups_second_set_finds_what_the_votes_miss(room):
+    changes = {"network": {"context": False}, "grouping": {"voting": False, "dual_set": True}}
+    model = IPCA(TINY.updated(changes))
+    batch = make_batch([room], model.config)
+    proposal, count = propose(
+        model, batch.scene, batch.label, 9 * torch.randn_like(batch.scene.xyz)
+    )
+    voted, unmoved = (best_ious(batch.instance[None], batch.instances, p) for p in proposal)
+    assert voted.max() < 0.1 and unmoved.median() > 0.7
+    assert proposal[proposal >= 0].unique().tolist() == list(range(count))
 
 
 @torch.no_grad()

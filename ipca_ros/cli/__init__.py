@@ -22,9 +22,10 @@ for command in (
     synth.synth,
     synth.pack,
     train.train,
+    train.import_,
     doctor.doctor,
 ):
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

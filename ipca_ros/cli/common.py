@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -31,6 +31,13 @@ MinScore = Annotated[
 Up = Annotated[str | None, typer.Option(help=_DOCS["up"])]
 Unit = Annotated[str | None, typer.Option(help=f"{_DOCS['unit']} One of {', '.join(UNITS)}.")]
 Threads = Annotated[int | None, typer.Option(help=_DOCS["threads"])]
+Topic = Annotated[str, typer.Option(help="Of a bag that has several with PointCloud2.")]
+MapFrame = Annotated[
+    str, typer.Option(help="In which to accumulate; by default the root of the bag's TF.")
+]
+Classes = Annotated[
+    Path | None, typer.Option(help="A file of class names, one a line; by default classes.txt.")
+]
 Config = Annotated[
     Path | None, typer.Option(help="A YAML file of settings, or the node's parameter file.")
 ]
@@ -53,8 +60,9 @@ def load_segmenter(config: Path | None, **options: Any) -> "Segmenter":
     settings = settings.updated(given(**options))
 
     from ipca_ros.segmenter import Segmenter
+    from ipca_ros.team import own_device
 
-    return Segmenter(settings)
+    return Segmenter(replace(settings, device=own_device(settings.device)))
 
 
 def protect(inputs: Iterable[str | Path | None], outputs: Iterable[Path]) -> None:

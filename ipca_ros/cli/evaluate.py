@@ -7,15 +7,50 @@ from typing import Annotated
 import typer
 
 from ipca_ros.cli import common
+from ipca_ros.cli.scoring import replay_bag, score_rooms
+from ipca_ros.datasets.catalogue import find_rooms, of_split
+from ipca_ros.errors import InputError
 from ipca_ros.io.atomic import write_atomically
-from ipca_ros.io.rooms import files_of, find_rooms
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(help="A labelled room, or a folder of them.")],
-    json_file: Annotated[
-        Path | None, typer.Option("--json", help="Write the figures here.")
+    context: typer.Context,
+    data: Annotated[
+        Path, typer.Argument(help="A data set, a labelled room or a folder of them; or a bag.")
+    ],
+    json_file: Annotated[Path | None, typer.Option("--json", help="Write the figures.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report.")] = None,
+    classes: common.Classes = None,
+    split: Annotated[
+        str | None, typer.Option(help="Such as train or Area_5. By default val, or else all.")
     ] = None,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="As the papers do: z up, no tiles, nothing screened.")
+    ] = False,
+    segments: Annotated[
+        bool, typer.Option("--segments", help="--whole, with the data set's segments as the parts.")
+    ] = False,
+    voting: Annotated[
+        bool | None, typer.Option(help="PBNet's voting; by default as the model has it.")
+    ] = None,
+    submission: Annotated[
+        Path | None, typer.Option(help="Write a folder for ScanNet's benchmark.")
+    ] = None,
+    reference: Annotated[
+        Path | None, typer.Option(help="For a bag: the labelled map, in the bag's frame.")
+    ] = None,
+    topic: common.Topic = "",
+    accumulate: Annotated[
+        bool, typer.Option("--accumulate", help="The bag has scans to join, not whole maps.")
+    ] = False,
+    map_frame: common.MapFrame = "",
+    period: Annotated[
+        float | None,
+        typer.Option(min=0, help="Least seconds between maps. [default: 0; 2 with --accumulate]"),
+    ] = None,
+    out_bag: Annotated[Path | None, typer.Option(help="Write a bag's results as a bag.")] = None,
+    up: common.Up = None,
+    unit: common.Unit = None,
     model: common.Model = None,
     device: common.Device = None,
     engine: common.Engine = None,
@@ -23,24 +58,66 @@ def evaluate(
     config: common.Config = None,
 ) -> None:
     """Measure AP, AP50 and AP25 by ScanNet's rules, over objects of every score."""
-    paths = find_rooms(data)
+    from ipca_ros.io.files import looks_like_a_bag
+
+    of_bags = topic or accumulate or map_frame or period is not None or out_bag
+    if not reference and (of_bags or looks_like_a_bag(data)):
+        raise InputError("a bag is scored against a labelled map: give that with --reference")
+    if reference and (split or whole or segments or submission):
+        raise InputError("--split, --whole, --segments and --submission are for rooms, not a bag")
+    sources = find_rooms(reference or data, classes)
+    split = split or ("val" if any("val" in each.splits for each in sources) else "all")
+    sources, whole = of_split(sources, split), whole or segments
+    if reference and len(sources) > 1:
+        raise InputError(f"{reference} has {len(sources)} rooms, and a reference must be one")
+    names = [source.name for source in sources]
+    if submission and len({*names}) < len(names):
+        raise InputError("two rooms have one name, so their submissions would overwrite each other")
     segmenter = common.load_segmenter(
-        config, model=model, device=device, engine=engine, threads=threads, min_score=0
+        config, model=model, device=device, engine=engine, threads=threads, up=up, unit=unit
     )
-    common.protect(
-        [*files_of(paths), config, segmenter.settings.model], [json_file] if json_file else []
+    settings = segmenter.settings
+    if whole and (settings.unit != "m" or settings.up_vector not in (None, (0, 0, 1))):
+        raise InputError("--whole and --segments take rooms in metres, with z up")
+    if voting is not None:
+        segmenter.model.config = segmenter.model.config.updated({"grouping": {"voting": voting}})
+    outputs = [each for each in (json_file, report) if each]
+    inputs = [file for source in sources for file in source.files] + (
+        [data, *data.glob("*")] if reference else []
     )
+    listings = [submission / f"{name}.txt" for name in names] if submission else []
+    common.protect([*inputs, config, classes, settings.model], [*outputs, *listings])
+    if len({each.resolve() for each in outputs}) < len(outputs):
+        raise InputError("--json and --report name the same file")
 
-    from ipca_ros.evaluation import rooms
+    from ipca_ros.team import Team
 
-    report = rooms.evaluate(segmenter, common.progress(paths, len(paths), "Evaluating"))
-    rows = [*report["classes"].items(), (f"mean, {report['rooms']} rooms", report)]
-    common.print_table(
-        ("class", "instances", "AP", "AP50", "AP25"),
-        [
-            (name, row.get("instances", ""), *(f"{row[k]:5.1f}" for k in ("ap", "ap50", "ap25")))
-            for name, row in rows
-        ],
-    )
-    if json_file:
-        write_atomically(json_file, json.dumps(report, indent=1).encode() + b"\n")
+    team = context.with_resource(Team.joined(segmenter.engine.device))
+    about: dict[str, object] = {"Data": data, "Model": settings.model or "the shipped one"}
+    if reference and team.size > 1:
+        raise InputError("a bag is replayed in order, by one process: leave out torchrun")
+    if reference:
+        period = 2.0 * accumulate if period is None else period
+        figures = replay_bag(
+            data,
+            sources[0],
+            segmenter,
+            about,
+            topic,
+            accumulate,
+            map_frame,
+            period,
+            report,
+            out_bag,
+        )
+    else:
+        if team.leads and any(source.splits for source in sources):
+            kinds = sorted({source.splits[0] for source in sources if source.splits})
+            typer.echo(f"{len(sources)} rooms of the split {', '.join(kinds)}")
+        taken = "whole, with their own segments" if segments else "whole" if whole else "as maps"
+        about |= {"Split": split, "Rooms taken": taken}
+        figures = score_rooms(sources, segmenter, team, about, whole, segments, report, submission)
+    if team.leads and json_file:
+        write_atomically(json_file, json.dumps(figures, indent=1).encode() + b"\n")
+    if team.leads and (written := [str(each) for each in (*outputs, submission, out_bag) if each]):
+        typer.echo(f"wrote {', '.join(written)}")

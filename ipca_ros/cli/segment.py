@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, starmap
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -78,7 +78,7 @@ def _read(
             return bag.last_map(), bag.notes
         voxel_map = VoxelMap(settings.scan_cell / settings.metres_per_unit, settings.max_cells)
         for scan in bag.scans(map_frame, settings.metres_per_unit):
-            voxel_map.add(scan)
+            voxel_map.add(scan.cloud)
         return voxel_map.cloud(), [*bag.notes, *voxel_map.notes]
 
 
@@ -87,6 +87,7 @@ def _over_tiles(tiles: Sequence[T]) -> Iterable[T]:
 
 
 def segment(
+    context: typer.Context,
     inputs: Annotated[
         list[Path], typer.Argument(help="PLY, PCD, LAS, LAZ or E57 files, meshes or ROS bags.")
     ],
@@ -94,14 +95,12 @@ def segment(
         Path, typer.Option("--out", "-o", help="Folder for <stem>.ply and <stem>.json.")
     ],
     picture: Annotated[bool, typer.Option("--picture", help="Also write <stem>.png.")] = False,
-    topic: Annotated[str, typer.Option(help="Of a bag that has several with PointCloud2.")] = "",
+    topic: common.Topic = "",
     accumulate: Annotated[
         bool,
         typer.Option("--accumulate", help="Join a bag's scans; otherwise take its last cloud."),
     ] = False,
-    map_frame: Annotated[
-        str, typer.Option(help="In which to accumulate; by default the root of the bag's TF.")
-    ] = "",
+    map_frame: common.MapFrame = "",
     up: common.Up = None,
     unit: common.Unit = None,
     model: common.Model = None,
@@ -113,6 +112,7 @@ def segment(
 ) -> None:
     """Find the objects in maps. A bad file does not stop the rest, but the exit status is 1."""
     from ipca_ros.io.files import write_labelled_cloud, write_objects
+    from ipca_ros.team import Team
 
     writers = {".ply": write_labelled_cloud, ".json": write_objects}
     if picture:
@@ -135,13 +135,17 @@ def segment(
             write(target, result)
         _report(path, result, targets)
 
-    failed = False
-    for path, targets in zip(inputs, outputs, strict=True):
+    def succeeds(path: Path, targets: list[Path]) -> bool:
         try:
             process(path, targets)
         except (InputError, MemoryError) as error:
             common.complain(
                 error if isinstance(error, InputError) else InputError(f"{path}: out of memory")
             )
-            failed = True
-    raise typer.Exit(int(failed))
+            return False
+        return True
+
+    # Every process waits for the rest: torchrun would stop them at the first that fails.
+    team = context.with_resource(Team.joined(segmenter.engine.device))
+    share = team.share(list(zip(inputs, outputs, strict=True)))
+    raise typer.Exit(int(not all(team.gather(starmap(succeeds, share)))))

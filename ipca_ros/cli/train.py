@@ -1,87 +1,121 @@
-"""`ipca train`."""
+"""`ipca train` and `ipca import`."""
 
-from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated
 
 import typer
 
+from ipca_ros.architecture import PRESETS
 from ipca_ros.cli import common
-from ipca_ros.config import PRESETS, Settings
-from ipca_ros.errors import InputError, blaming
-from ipca_ros.io.rooms import files_of, find_rooms, read_room
-from ipca_ros.schema import read_yaml
-from ipca_ros.training.recipe import FINE_TUNING, Recipe
+from ipca_ros.config import Settings
+from ipca_ros.datasets.catalogue import find_rooms, of_split
+from ipca_ros.datasets.source import Source
+from ipca_ros.errors import InputError
+from ipca_ros.training.recipe import read_stages
 
-_REPORT_EVERY = 100  # steps
+
+def _divide(
+    sources: Sequence[Source], split: str | None, val: str | None, classes: Path | None
+) -> tuple[list[Source], list[Source]]:
+    """The rooms to train on, and those to validate on. No room is among both."""
+    held_out = [source for source in sources if "val" in source.splits and val is None]
+    if val and val != "none":
+        held_out = find_rooms(Path(val), classes) if Path(val).exists() else of_split(sources, val)
+    if split:
+        training = of_split(sources, split)
+    else:
+        barred = {"test"} if val and val != "none" and not Path(val).exists() else {"test", "val"}
+        training = [source for source in sources if not barred.intersection(source.splits)]
+    # Whichever of the two was asked for wins.
+    places = {source.path.resolve() for source in (held_out if val else training)}
+    if val:
+        training = [source for source in training if source.path.resolve() not in places]
+    else:
+        held_out = [source for source in held_out if source.path.resolve() not in places]
+    if not training:
+        raise InputError("every room is for validation or testing: choose some with --split")
+    return training, held_out
 
 
 def train(
     context: typer.Context,
-    data: Annotated[Path, typer.Argument(help="A folder of labelled rooms.")],
+    data: Annotated[list[Path], typer.Argument(help="Data sets, or folders of labelled rooms.")],
     out: Annotated[
-        Path, typer.Option("--out", "-o", help="The model file; rewritten every 100 steps.")
+        Path, typer.Option("--out", "-o", help="The model file. Logs go to <out>.run beside it.")
     ],
     recipe: Annotated[Path | None, typer.Option(help="A YAML file of training settings.")] = None,
-    preset: Annotated[str | None, typer.Option(help="Start a new model: default or paper.")] = None,
+    preset: Annotated[str | None, typer.Option(help="Make a new model: default or paper.")] = None,
     init: Annotated[
-        str | None, typer.Option(help="Go on from a model file, or from `shipped`.")
+        str | None, typer.Option(help="Start from a model file, or from `shipped`.")
+    ] = None,
+    classes: common.Classes = None,
+    split: Annotated[
+        str | None, typer.Option(help="Train on these splits; by default all but val and test.")
+    ] = None,
+    val: Annotated[
+        str | None, typer.Option(help="Validate on a folder, a split or `none`; by default val.")
     ] = None,
     steps: Annotated[int | None, typer.Option(help="Overrides the recipe's.")] = None,
     seed: Annotated[int | None, typer.Option(help="Overrides the recipe's.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume/--restart", help="What to do with an unfinished run.")
+    ] = True,
     device: common.Device = None,
     threads: common.Threads = None,
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare the batches.")] = 1,
 ) -> None:
-    """Train a model. It takes its classes from the first room, beside any that it has."""
-    if preset and (init or preset not in PRESETS):
-        raise InputError(f"--preset must be one of {', '.join(PRESETS)}, and cannot go with --init")
+    """Train a model on the rooms' classes. After a kill, the same command goes on."""
+    if preset and preset not in PRESETS:
+        raise InputError(f"--preset must be one of {', '.join(PRESETS)}")
     settings = Settings().updated(common.given(device=device, threads=threads))
-    document = read_yaml(recipe) if recipe else {}
-    with blaming(recipe):
-        changes = document.pop("model", {}) if isinstance(document, dict) else {}
-        plan = (FINE_TUNING if init else Recipe()).updated(document)
-        if changes and init:
-            raise InputError("`model` describes a new model, and cannot go with --init")
-    plan = plan.updated(common.given(steps=steps, seed=seed))
-    paths = find_rooms(data)
-
-    import torch
+    options = common.given(preset=preset, steps=steps, seed=seed)
+    stages = read_stages(recipe, bool(init), options)
+    sources = [source for path in data for source in find_rooms(path, classes)]
+    training, validation = _divide(sources, split, val, classes)
 
     from ipca_ros.engines import Engine
-    from ipca_ros.model.file import SHIPPED, load_model, save_model
-    from ipca_ros.model.ipca import IPCA
-    from ipca_ros.training import trainer
-    from ipca_ros.training.team import Team
+    from ipca_ros.model.file import SHIPPED
+    from ipca_ros.team import Team, own_device
+    from ipca_ros.training.run import Run
 
     start = SHIPPED if init == "shipped" else Path(init) if init else None
-    common.protect([*files_of(paths), recipe, start], [out])
-    torch.manual_seed(plan.seed)
-    classes = read_room(paths[0]).classes
-    if start:
-        model = load_model(start).with_classes(classes)
-    else:
-        config = PRESETS[preset or "default"].updated({"classes": classes})
-        with blaming(recipe):
-            model = IPCA(config.updated(changes))
-    engine = Engine(settings)
+    engine = Engine(replace(settings, device=own_device(settings.device)))
     context.with_resource(engine.running(settings.threads))
-    model.to(engine.device)
+    team = context.with_resource(Team.joined(engine.device))
+    run = Run(
+        stages, training, validation, out, start, engine.device, team, workers, common.progress
+    )
+    files = [file for source in (*sources, *validation) for file in source.files]
+    common.protect([*files, recipe, start, classes], [out, run.journal.best])
+    if out.is_dir():
+        raise InputError(f"{out} is a folder: name the model's file")
 
-    team = Team.join()
-    updates = trainer.train(model, paths, plan, team, workers)
-    if team.rank:  # the first process reports and saves
-        deque(updates, maxlen=0)
-        return
-    typer.echo(f"training on {len(paths)} rooms for {plan.steps} steps, on {model.device}")
-    recent = defaultdict(list)
-    for step, losses in enumerate(common.progress(updates, plan.steps, "Training"), 1):
-        for name, loss in losses.items():
-            recent[name].append(loss)
-        if step % _REPORT_EVERY == 0 or step == plan.steps:
-            save_model(model, out)
-            means = "  ".join(f"{name} {fmean(values):.3f}" for name, values in recent.items())
-            print(f"step {step}  {means}", flush=True)
-            recent.clear()
-    typer.echo(f"wrote {out}")
+    def say(line: str) -> None:
+        if team.leads:
+            print(line, flush=True)
+
+    say(f"{len(training)} rooms to train on and {len(validation)} to validate on, on {run.device}")
+    for line in run(resume):
+        say(line)
+    say(f"wrote {out}")
+
+
+def import_(
+    checkpoint: Annotated[
+        Path, typer.Argument(help="A .pth file of IPCA, PointGroup, HAIS or SoftGroup.")
+    ],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The model file to write.")],
+) -> None:
+    """Convert a public checkpoint. No code in it is run."""
+    from ipca_ros.model.file import save_model
+    from ipca_ros.model.importing import import_checkpoint
+
+    common.protect([checkpoint], [out])
+    model, source = import_checkpoint(checkpoint)
+    save_model(model, out, exact=True)
+    if model.config.backbone_only:
+        typer.echo(f"wrote {out}: the backbone and offsets of {source}, for ipca train --init")
+    else:
+        typer.echo(f"wrote {out}: {source}'s whole model, of {len(model.config.classes)} classes")

@@ -1,1 +1,1 @@
-"""Accuracy on labelled rooms."""
+"""Accuracy on labelled rooms and on recorded runs."""

@@ -1,16 +1,45 @@
 """Average precision by the rules of ScanNet's instance benchmark."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ipca_ros.classes import STUFF
+from ipca_ros.classes import NO_LABEL, STUFF
 from ipca_ros.cloud import Room, Segmentation
 
 MIN_POINTS = 100
 _THRESHOLDS = np.arange(50, 95, 5) / 100
+
+Scores = Mapping[int, Sequence[tuple[str, float]]]  # each object's classes with their scores, by id
+
+
+def scores_of(result: Segmentation) -> Scores:
+    return {each.id: [(h.label, h.score) for h in each.hypotheses] for each in result.objects}
+
+
+def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The value and length of each run in [N]. A file's neighbouring points are mostly alike."""
+    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]][: len(values)])
+    return values[starts], np.diff(starts, append=len(values))
+
+
+def cooccurrence(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The [E] distinct pairs of two [N] arrays of natural numbers, in order, and their counts."""
+    values, lengths = _runs(a.astype(np.int64) << 32 | b)
+    pairs, pair = np.unique(values, return_inverse=True)
+    return pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(pair, lengths).astype(np.int64)
+
+
+def true_instances(room: Room) -> tuple[np.ndarray, np.ndarray]:
+    """[K] keys, each `label << 32 | instance` or -1 for void, and [N] each point's place there."""
+    scored = np.zeros(NO_LABEL + 1, bool)
+    scored[: len(room.classes)] = [name not in STUFF for name in room.classes]
+    keys = np.where(scored[room.label], room.label.astype(np.int64) << 32 | room.instance, -1)
+    values, lengths = _runs(keys)
+    keys, places = np.unique(values, return_inverse=True)
+    return keys, places.repeat(lengths)
 
 
 @dataclass(frozen=True)
@@ -30,15 +59,11 @@ class Evaluator:
         self._candidates: dict[str, list[_Candidate]] = defaultdict(list)
         self.instances: dict[str, int] = defaultdict(int)  # true ones that count, by class
 
-    def add(
-        self, room: Room, predicted: np.ndarray, scores: Mapping[int, Iterable[tuple[str, float]]]
-    ) -> None:
-        """`predicted` is [N] object ids, and `scores` has each id's classes with their scores."""
-        scored = [i for i, name in enumerate(room.classes) if name not in STUFF]
-        void = ~np.isin(room.label, scored)
-        keys = np.where(void, -1, room.label.astype(np.int64) << 32 | room.instance)
-        keys, truth, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        names = np.array([room.classes[key >> 32] if key >= 0 else "" for key in keys])
+    def add(self, room: Room, predicted: np.ndarray, scores: Scores) -> None:
+        """`predicted` is [N] object ids."""
+        keys, truth = true_instances(room)
+        sizes, (ours, theirs, counts) = np.bincount(truth), cooccurrence(predicted, truth)
+        names = np.array([room.classes[key >> 32] if key >= 0 else "" for key in keys], object)
         # Points of a class that belong to no instance are neither to be found nor held against us.
         counted = (keys >= 0) & (keys & 0xFFFFFFFF > 0) & (sizes >= MIN_POINTS)
         numbers = sum(self.instances.values()) + counted.cumsum()
@@ -46,7 +71,8 @@ class Evaluator:
             self.instances[str(name)] += 1
 
         for number, hypotheses in scores.items():
-            shared = np.bincount(truth[predicted == number], minlength=len(keys))
+            shared, own = np.zeros(len(keys), int), slice(*ours.searchsorted([number, number + 1]))
+            shared[theirs[own]] = counts[own]
             size = shared.sum()
             if size < MIN_POINTS:
                 continue
@@ -65,11 +91,21 @@ class Evaluator:
 
     def add_result(self, room: Room, result: Segmentation) -> None:
         """Each hypothesis of each object counts as a prediction."""
-        scores = {each.id: [(h.label, h.score) for h in each.hypotheses] for each in result.objects}
-        self.add(room, result.instance, scores)
+        self.add(room, result.instance, scores_of(result))
 
-    def average_precision(self, name: str, threshold: float) -> float:
-        """Of one class, from 0 to 1."""
+    def pool(self, other: "Evaluator") -> None:
+        """Add the rooms of another."""
+        before = sum(self.instances.values())
+        for name, candidates in other._candidates.items():
+            self._candidates[name] += [
+                replace(each, ious={before + truth: iou for truth, iou in each.ious.items()})
+                for each in candidates
+            ]
+        for name, count in other.instances.items():
+            self.instances[name] += count
+
+    def curve(self, name: str, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+        """Of one class: recall and precision, at the start and then at each distinct score."""
         candidates = self._candidates[name]
         matches: dict[int, list[int]] = defaultdict(list)
         outcomes = []  # score, and whether it is a true positive
@@ -86,13 +122,16 @@ class Evaluator:
             ranked = sorted((candidates[index].score for index in free), reverse=True)
             outcomes += [(score, rank == 0) for rank, score in enumerate(ranked)]
         if not outcomes:
-            return 0.0
+            return np.zeros(1), np.ones(1)
 
         scores, right = np.array(sorted(outcomes, reverse=True)).T
         last_of_score = np.flatnonzero(np.diff(scores, append=-np.inf))
         found = right.cumsum()[last_of_score]
-        precision = np.r_[1, found / (last_of_score + 1)]
-        recall = np.r_[0, found / self.instances[name]]
+        return np.r_[0, found / self.instances[name]], np.r_[1, found / (last_of_score + 1)]
+
+    def average_precision(self, name: str, threshold: float) -> float:
+        """Of one class, from 0 to 1."""
+        recall, precision = self.curve(name, threshold)
         return float(np.diff(recall) @ (precision[1:] + precision[:-1]) / 2)
 
     def by_class(self) -> dict[str, dict[str, float]]:
@@ -107,5 +146,6 @@ class Evaluator:
         }
 
     def means(self) -> dict[str, float]:
-        rows = self.by_class().values()
-        return {key: float(np.mean([row[key] for row in rows])) for key in ("ap", "ap50", "ap25")}
+        """Over the classes; empty if there is no true instance."""
+        rows = list(self.by_class().values())
+        return {key: float(np.mean([row[key] for row in rows])) for row in rows[:1] for key in row}

@@ -1,10 +1,11 @@
 """ROS 2 bags (sqlite3 and MCAP) and ROS 1 bags, through rosbags. No ROS is needed."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -21,6 +22,14 @@ Watcher = Callable[[Iterable[Any], int], Iterable[Any]]  # wraps so many message
 
 def _unwatched(messages: Iterable[Any], _: int) -> Iterable[Any]:
     return messages
+
+
+class Recorded(NamedTuple):
+    cloud: Cloud
+    frame: str
+    stamp: int  # nanoseconds, in its header
+    received: int  # nanoseconds, by the recorder's clock
+    seconds: float  # that it took to make the cloud from the message
 
 
 def read_message(path: Path) -> Cloud:
@@ -71,24 +80,23 @@ class Bag:
         trouble = f"no PointCloud2 on {topic}" if topic else "several PointCloud2 topics"
         raise InputError(f"the bag has {trouble}. Choose with --topic: {', '.join(clouds)}")
 
-    def _messages(self, wanted: Callable[[Any], bool]) -> Iterator[tuple[str, Any]]:
+    def _messages(self, wanted: Callable[[Any], bool]) -> Iterator[tuple[str, int, Any]]:
         with decoding("a bag"):
             decode = self._types.deserialize_ros1 if self._ros1 else self._types.deserialize_cdr
             for reader in self._readers():
                 if connections := list(filter(wanted, reader.connections)):
-                    for connection, _, data in reader.messages(connections):
+                    for connection, received, data in reader.messages(connections):
                         kind = _CLOUD if connection.msgtype == _CLOUD else _TF
-                        yield connection.topic, decode(data, kind)
+                        yield connection.topic, received, decode(data, kind)
 
-    def clouds(self) -> Iterable[Any]:
-        """The topic's PointCloud2 messages."""
+    def _clouds(self) -> Iterable[tuple[str, int, Any]]:
         messages = self._messages(lambda each: (each.topic, each.msgtype) == (self.topic, _CLOUD))
-        return self._watch((message for _, message in messages), self._counts[self.topic, _CLOUD])
+        return self._watch(messages, self._counts[self.topic, _CLOUD])
 
     def last_map(self) -> Cloud:
         """The last message that has points."""
         last = None
-        for message in self.clouds():
+        for _, _, message in self._clouds():
             if last is None or message.height * message.width:
                 last = message
         if last is None:
@@ -100,14 +108,37 @@ class Bag:
             )
         return pointcloud2.decode(last)
 
-    def scans(self, map_frame: str = "", metres_per_unit: float = 1) -> Iterator[Cloud]:
+    def _usable(self, place: Callable[[Any], tuple[Cloud, str]], kind: str) -> Iterator[Recorded]:
+        """`place` gives a message's cloud and frame. One that it cannot is left out and noted."""
+        skipped, used = Counter[str](), 0
+        for _, received, message in self._clouds():
+            start, stamp = time.perf_counter(), message.header.stamp
+            try:
+                placed = place(message)
+            except _UnusableError as error:
+                skipped[str(error)] += 1
+            else:
+                used += 1
+                nanoseconds = stamp.sec * 10**9 + stamp.nanosec
+                yield Recorded(*placed, nanoseconds, received, time.perf_counter() - start)
+        if skipped and not used:
+            raise InputError(
+                f"no {kind} on {self.topic} can be used: {skipped.most_common()[0][0]}"
+            )
+        self.notes += [f"{n} {kind}s were left out: {cause}" for cause, n in skipped.most_common(3)]
+
+    def maps(self) -> Iterator[Recorded]:
+        return self._usable(lambda each: (_decoded(each), frame_name(each.header.frame_id)), "map")
+
+    def scans(self, map_frame: str = "", metres_per_unit: float = 1) -> Iterator[Recorded]:
         """Each cloud, moved by the bag's transforms into `map_frame`, or else into their root."""
-        tree, skipped, scans = TransformTree(), Counter[str](), 0
-        for topic, message in self._messages(lambda c: c.msgtype in (_TF, "tf/msg/tfMessage")):
+        tree, target = TransformTree(), frame_name(map_frame)
+        for topic, _, message in self._messages(lambda c: c.msgtype in (_TF, "tf/msg/tfMessage")):
             for transform in message.transforms:
                 tree.add(transform, static=topic.endswith("_static"))
-        target = frame_name(map_frame)
-        for message in self.clouds():
+
+        def place(message: Any) -> tuple[Cloud, str]:
+            nonlocal target
             frame = frame_name(message.header.frame_id)
             if not target and frame not in tree:
                 self.notes.append(
@@ -115,17 +146,23 @@ class Bag:
                     "to be registered already"
                 )
             target = target or tree.ancestry(frame)[-1]
-            pose = tree.lookup(target, frame, seconds(message.header.stamp))
-            try:
-                if pose is None:
-                    raise InputError("the bag has no transform for their time")
-                cloud = pointcloud2.decode(message)
-            except InputError as error:
-                skipped[str(error)] += 1
-            else:
-                scans += 1
-                yield cloud if frame == target else cloud.moved(pose, metres_per_unit)
-        if skipped and not scans:
-            raise InputError(f"no scan on {self.topic} can be used: {skipped.most_common()[0][0]}")
-        self.notes += [f"{n} scans were left out: {cause}" for cause, n in skipped.most_common(3)]
-        self.notes.append(f"{scans} scans were accumulated in the frame {target!r}")
+            if (pose := tree.lookup(target, frame, seconds(message.header.stamp))) is None:
+                raise _UnusableError("the bag has no transform for their time")
+            cloud = _decoded(message)
+            return cloud if frame == target else cloud.moved(pose, metres_per_unit), target
+
+        count = 0
+        for count, scan in enumerate(self._usable(place, "scan"), 1):  # noqa: B007
+            yield scan
+        self.notes.append(f"{count} scans were accumulated in the frame {target!r}")
+
+
+class _UnusableError(Exception):
+    """One message is of no use, though the others may be."""
+
+
+def _decoded(message: Any) -> Cloud:
+    try:
+        return pointcloud2.decode(message)
+    except InputError as error:
+        raise _UnusableError(error) from error

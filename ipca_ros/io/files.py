@@ -29,6 +29,12 @@ def is_bag(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in _BAGS or path.name == "metadata.yaml"
 
 
+def looks_like_a_bag(path: Path) -> bool:
+    """Where a folder might also be one of rooms."""
+    inside = [*path.glob("*.db3"), *path.glob("*.mcap")]
+    return bool(inside) if path.is_dir() else is_bag(path)
+
+
 def read_cloud(path: str | Path, topic: str = "") -> Cloud:
     """The points of a file, or the last cloud on a bag's `topic`, which may be its only one."""
     path = Path(path)

@@ -1,6 +1,11 @@
-"""The colours in which objects are shown."""
+"""The colours in which objects and classes are shown."""
+
+import zlib
+from collections.abc import Sequence
 
 import numpy as np
+
+from ipca_ros.classes import CLASSES
 
 _GREY = 190
 
@@ -15,3 +20,11 @@ def object_colours(ids: np.ndarray) -> np.ndarray:
     sixths = (6 * hue + [5, 3, 1]) % 6
     colours = 255 * value * (1 - saturation * np.minimum(sixths, 4 - sixths).clip(0, 1))
     return np.where(ids > 0, colours, _GREY).astype(np.uint8)
+
+
+def class_colours(names: Sequence[str]) -> np.ndarray:
+    """[C, 3] uint8. A name always has the same colour, and the room's shell a pale one."""
+    ids = [CLASSES.index(n) if n in CLASSES else 1 + zlib.crc32(ascii(n).encode()) for n in names]
+    pale = {"": (_GREY,) * 3, "wall": (200, 215, 235), "floor": (230, 220, 195)}
+    pairs = zip(names, object_colours(np.array(ids)), strict=True)
+    return np.array([pale.get(name, colour) for name, colour in pairs], np.uint8)

@@ -32,11 +32,12 @@ def _yaw(result: Segmentation) -> float:
     return 0.45 - float(np.angle(square)) / 4
 
 
-def _shown(result: Segmentation, yaw: float) -> tuple[np.ndarray, float]:
-    """[N] which points to draw, and the height of the floor."""
-    xyz, label = result.cloud.xyz, result.label
+def cut_away(
+    xyz: np.ndarray, label: np.ndarray, classes: tuple[str, ...], kept: np.ndarray, yaw: float
+) -> tuple[np.ndarray, float]:
+    """[N] which of the level points to draw, the [N] `kept` among them; and the floor's height."""
     wall, floor, ceiling = (
-        label == (result.classes.index(name) if name in result.classes else np.int32(-1))
+        label == (classes.index(name) if name in classes else np.int32(-1))
         for name in ("wall", "floor", "ceiling")
     )
     if not floor.any():
@@ -45,15 +46,22 @@ def _shown(result: Segmentation, yaw: float) -> tuple[np.ndarray, float]:
     level = float(np.median(xyz[floor, 2]))
     away = xyz[:, 0] * np.sin(yaw) + xyz[:, 1] * np.cos(yaw)
     top = level + np.where(wall & (away < np.median(away[floor])), _PARAPET, _HEADROOM)
-    return (result.instance > 0) | ((label != NO_LABEL) & ~ceiling & (xyz[:, 2] < top)), level
+    return kept | ((label != NO_LABEL) & ~ceiling & (xyz[:, 2] < top)), level
 
 
-def _dot(xyz: np.ndarray) -> float:
+def dot_size(xyz: np.ndarray) -> float:
     """Metres; wide enough that most surfaces look closed."""
     if len(xyz) < 10:
         return 0.05
     distances, _ = KDTree(xyz, balanced_tree=False).query(xyz[:: 1 + len(xyz) // 1000], [6])
     return float(np.clip(np.quantile(distances, 0.8), 0.03, 0.08))
+
+
+def own_colours(rgb: np.ndarray | None, heights: np.ndarray) -> np.ndarray:
+    """[N, 3] uint8. A cloud with no colour is coloured by its [N] metres above the floor."""
+    if rgb is not None:
+        return rgb
+    return colormaps["viridis"](0.25 + 0.75 * heights / _HEADROOM, bytes=True)[:, :3]
 
 
 def _level(result: Segmentation) -> Segmentation:
@@ -79,22 +87,22 @@ def _level(result: Segmentation) -> Segmentation:
 def write_picture(path: str | Path, result: Segmentation) -> None:
     result = _level(result)
     yaw = _yaw(result)
-    shown, level = _shown(result, yaw)
+    shown, level = cut_away(
+        result.cloud.xyz, result.label, result.classes, result.instance > 0, yaw
+    )
     xyz = result.cloud.xyz[shown].astype(np.float64)
-    view, dot = View.framing(xyz if len(xyz) else np.zeros((1, 3)), yaw, _PIXELS), _dot(xyz)
-    if result.cloud.rgb is not None:
-        own = result.cloud.rgb[shown]
-    else:
-        own = colormaps["viridis"](0.25 + 0.75 * (xyz[:, 2] - level) / _HEADROOM, bytes=True)[:, :3]
+    view, dot = View.framing(xyz, yaw, _PIXELS), dot_size(xyz)
+    rgb = None if result.cloud.rgb is None else result.cloud.rgb[shown]
 
     inches = 2 * max(view.shape[1], 300) / 100, view.shape[0] / 100 + 0.5
     figure = Figure(inches, dpi=100, layout="constrained")
     panels = {
-        "input": own,
+        "input": own_colours(rgb, xyz[:, 2] - level),
         f"{len(result.objects)} objects": object_colours(result.instance[shown]),
     }
-    for axes, (title, colours) in zip(figure.subplots(1, 2), panels.items(), strict=True):
-        axes.imshow(render(xyz, colours, view, dot))
+    images = render(xyz, panels.values(), view, dot)
+    for axes, title, image in zip(figure.subplots(1, 2), panels, images, strict=True):
+        axes.imshow(image)
         axes.set_title(title)
         axes.set_axis_off()
     plate = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}

@@ -1,5 +1,6 @@
 """Drawing points as an image, with no screen or OpenGL."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ class View:
     def framing(cls, xyz: np.ndarray, yaw: float, pixels: int) -> "View":
         """Look down on [N, 3] points, turned by `yaw` radians. Far strays stay out of the frame."""
         axes = Rotation.from_euler("zx", [yaw, np.radians(148)]).as_matrix()
+        xyz = xyz if len(xyz) else np.zeros((1, 3))
         low, high = np.quantile(xyz @ axes.T, [0.001, 0.999], axis=0)
         margin = 0.04 * max(*(high - low)[:2], 1.0)
         width, height, _ = high - low + 2 * margin
@@ -31,8 +33,10 @@ class View:
         return (xyz @ self.axes.T - self.corner) * self.scale
 
 
-def render(xyz: np.ndarray, rgb: np.ndarray, view: View, dot: float) -> np.ndarray:
-    """[rows, columns, 3] uint8: [N, 3] points as squares `dot` metres wide, shaded by depth."""
+def render(
+    xyz: np.ndarray, colourings: Iterable[np.ndarray], view: View, dot: float
+) -> Iterator[np.ndarray]:
+    """[rows, columns, 3] uint8 for each [N, 3] colouring: squares `dot` metres wide, shaded."""
     seen = view.project(xyz)
     inside = np.flatnonzero(((seen[:, :2] >= 0) & (seen[:, :2] < view.shape[::-1])).all(1))
     order = inside[np.argsort(seen[inside, 2])]
@@ -46,5 +50,6 @@ def render(xyz: np.ndarray, rgb: np.ndarray, view: View, dot: float) -> np.ndarr
     depth = np.append(seen[order, 2], 0)[ranks] * drawn / view.scale
     around = uniform_filter(depth, 4 * width) / uniform_filter(drawn * 1.0, 4 * width).clip(1e-6)
     shade = np.where(drawn, np.exp(-4 * (depth - around).clip(0, 0.25)), 1)
-    colours = np.vstack([rgb[order], [255, 255, 255]])[ranks]
-    return (colours * shade[..., None]).astype(np.uint8)
+    for rgb in colourings:
+        colours = np.vstack([rgb[order], [255, 255, 255]])[ranks]
+        yield (colours * shade[..., None]).astype(np.uint8)

@@ -1,15 +1,16 @@
-"""Labelled rooms on disk: PLY files in the format of our results, and Pointcept's folders."""
+"""Labelled rooms as PLY files in the format of our results, and the check of any room's labels."""
 
 import json
 from pathlib import Path
 
 import numpy as np
 
-from ipca_ros.classes import CLASSES, NO_LABEL, SCANNET
+from ipca_ros.classes import CLASSES, NO_LABEL
 from ipca_ros.cloud import Cloud, Room
-from ipca_ros.errors import InputError, blaming
+from ipca_ros.errors import InputError, blaming, decoding
 from ipca_ros.io import fields, ply
 from ipca_ros.io.atomic import write_atomically
+from ipca_ros.io.class_list import ClassList
 
 _CLASSES_COMMENT = "ipca classes "
 
@@ -20,70 +21,65 @@ def write_room(path: Path, room: Room, **extra: np.ndarray) -> None:
     write_atomically(path, ply.encode(table, [_CLASSES_COMMENT + json.dumps(room.classes)]))
 
 
-def find_rooms(data: Path) -> list[Path]:
-    """The rooms that a path stands for: itself, or the rooms directly inside it."""
-    if data.is_file() or (data / "coord.npy").is_file():
-        return [data]
-    with blaming(data):
-        inside = sorted(data.iterdir())
-        folders = [path for path in inside if (path / "coord.npy").is_file()]
-        # A PLY file named after a room's folder is another view of that room.
-        named = {folder.name for folder in folders}
-        files = [p for p in inside if p.suffix.lower() == ".ply" and p.stem not in named]
-        if not folders + files:
-            raise InputError("no labelled PLY file, and no folder with a coord.npy, is in it")
-    return folders + files
-
-
-def files_of(rooms: list[Path]) -> list[Path]:
-    return [file for room in rooms for file in (room.glob("*.npy") if room.is_dir() else [room])]
-
-
 def read_room(path: Path) -> Room:
     with blaming(path):
-        return _read_pointcept(path) if path.is_dir() else _read_labelled_ply(path)
+        return read_labelled_ply(path)
 
 
-def _read_labelled_ply(path: Path) -> Room:
+def read_labelled_ply(path: Path, listed: ClassList | None = None) -> Room:
+    """With no classes in its header and none `listed`, its labels are the shipped model's."""
     file = ply.decode(path.read_bytes())
-    table = file.vertices
-    # CloudCompare saves every extra field as a float named scalar_<field>.
-    found = {name.removeprefix("scalar_"): each for name, each in fields.columns(table).items()}
-    if missing := [name for name in ("label", "instance") if name not in found]:
-        raise InputError(f"not a labelled room: it has no field {' or '.join(missing)}")
-    classes: tuple[str, ...] = CLASSES
+    label, instance = required(file.vertices, "label", "instance")
+    own: tuple[str, ...] = ()
     for comment in file.comments:
         if comment.startswith(_CLASSES_COMMENT):
-            try:
-                classes = tuple(map(str, json.loads(comment.removeprefix(_CLASSES_COMMENT))))
-            except (ValueError, TypeError) as error:
+            with decoding("a list of classes in its header"):
+                own = tuple(map(str, json.loads(comment.removeprefix(_CLASSES_COMMENT))))
+    if listed:
+        names = dict(zip(listed.numbers, listed.names, strict=True))
+        for number, name in enumerate(own):
+            if names.get(number) != name and (label == number).any():
                 raise InputError(
-                    f"the list of classes in its header is damaged: {error}"
-                ) from error
-    return _checked(fields.to_cloud(table), found["label"], found["instance"], classes)
+                    f"its header says that label {number} is {name!r}, and {listed.path} does not"
+                )
+    return checked_room(fields.to_cloud(file.vertices), label, instance, listed or own or CLASSES)
 
 
-def _read_pointcept(folder: Path) -> Room:
-    def load(name: str) -> np.ndarray:
-        with blaming(f"{name}.npy"):
-            try:
-                return np.load(folder / f"{name}.npy")
-            except (ValueError, EOFError) as error:
-                raise InputError(f"not an array of numbers: {error}") from error
-
-    cloud = Cloud(load("coord"), load("color") if (folder / "color.npy").exists() else None)
-    return _checked(cloud, load("segment20").ravel(), load("instance").ravel() + 1, SCANNET)
+def required(table: np.ndarray, *names: str) -> list[np.ndarray]:
+    """These fields, [N] each. CloudCompare saves every extra one as a float, `scalar_<field>`."""
+    found = {name.removeprefix("scalar_"): each for name, each in fields.columns(table).items()}
+    if missing := [name for name in names if name not in found]:
+        raise InputError(
+            f"not a labelled room: it has no field {' or '.join(missing)}, only {', '.join(found)}"
+        )
+    return [found[name] for name in names]
 
 
-def _checked(
-    cloud: Cloud, label: np.ndarray, instance: np.ndarray, classes: tuple[str, ...]
-) -> Room:
+def checked_room(
+    cloud: Cloud, label: np.ndarray, instance: np.ndarray, classes: tuple[str, ...] | ClassList,
+    segment: np.ndarray | None = None,
+) -> Room:  # fmt: skip
+    """From [N] numbers of any type. A negative one or a NaN is none, and so is instance 0."""
     if not len(cloud) == len(label) == len(instance):
         raise InputError(
             f"{len(cloud)} points have {len(label)} labels and {len(instance)} instances"
         )
-    known = (label >= 0) & (label != np.int32(NO_LABEL))
-    if (label[known] >= len(classes)).any():
-        raise InputError(f"label {label[known].max():g} is out of range for {len(classes)} classes")
-    label = np.where(known, label, np.int32(NO_LABEL)).astype(np.uint16)
-    return Room(cloud, label, np.where(instance > 0, instance, 0).astype(np.uint32), classes)
+    label = np.where(label >= 0, label, np.int32(NO_LABEL))
+    instance = np.where(instance > 0, instance, 0)
+    for name, values in (("label", label), ("instance", instance)):
+        if values.dtype.kind == "f" and (broken := values[values != values.round()]).size:
+            raise InputError(f"{name} {broken[0]:g} is not a whole number: was it interpolated?")
+    if instance.max(initial=0) >= 2.0**32:
+        raise InputError(f"instance {instance.max():g} is too high for 32 bits")
+
+    numbers = classes.numbers if isinstance(classes, ClassList) else range(len(classes))
+    names = classes.names if isinstance(classes, ClassList) else classes
+    table = np.full(NO_LABEL + 2, -1, np.int32)
+    table[[*numbers, NO_LABEL]] = [*range(len(names)), NO_LABEL]
+    index = table[np.minimum(label, np.int32(NO_LABEL + 1)).astype(np.int32)]
+    if (index < 0).any():
+        raise InputError(
+            f"label {label[index < 0].max():g} is out of range for {len(names)} classes, which "
+            f"are numbered {min(numbers)} to {max(numbers)}"
+        )
+    return Room(cloud, index.astype(np.uint16), instance.astype(np.uint32), names, segment)

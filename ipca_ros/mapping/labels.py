@@ -8,8 +8,9 @@ from torch import Tensor
 
 from ipca_ros.model.ipca import IPCA
 from ipca_ros.ops.grid import Grid
-from ipca_ros.pipeline import predict, proposal_scores
-from ipca_ros.scene import prepare
+from ipca_ros.pipeline import predict
+from ipca_ros.scene import Scene, prepare
+from ipca_ros.selection import select
 from ipca_ros.voxels import Voxels
 
 _FEW = 50  # voxels; so few on their own are strays
@@ -48,6 +49,14 @@ def label_voxels(
         return Labels(none.int(), none.short(), voxels.xyz.new_zeros(0, len(model.config.classes)))
     scene = prepare(voxels, model.config, floor)
     lap("parts")
+    return label_scene(model, scene, engine, lap)
+
+
+def label_scene(
+    model: IPCA, scene: Scene, engine: Callable[[Tensor], Grid],
+    lap: Callable[[str], None] = lambda _: None,
+) -> Labels:  # fmt: skip
     prediction = predict(model, scene, lap=lap, engine=engine)
     label = prediction.part_logits.argmax(1).short().index_select(0, scene.part)
-    return Labels(prediction.proposal.int(), label, proposal_scores(model, scene, prediction))
+    proposal, scores = select(model, scene, prediction)
+    return Labels(proposal.int(), label, scores)

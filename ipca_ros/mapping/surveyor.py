@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ipca_ros.config import ModelConfig, Settings
+from ipca_ros.architecture import ModelConfig
+from ipca_ros.config import Settings
 from ipca_ros.mapping import tiles
 from ipca_ros.mapping.ghosts import without_ghosts
 from ipca_ros.mapping.labels import Labeller, Labels
@@ -96,7 +97,7 @@ class Surveyor:
             return next(fitting, tuple(exact.tolist()))
 
         def evidence(candidate: np.ndarray) -> float:
-            if len(voxels.keys) <= tiles.WHOLE:
+            if len(voxels.keys) <= self._whole:
                 return labels_for(rounded(candidate)).evidence
             return self._probe(voxels, candidate)
 
@@ -111,6 +112,11 @@ class Surveyor:
         if told is None:
             self._note_up(up, sure)
         return voxels_for(up), labels_for(up), rotation_to(up)
+
+    @property
+    def _whole(self) -> float:
+        """The most voxels of a map that is taken in one piece."""
+        return tiles.WHOLE * (0.05 / self.config.voxel) ** 2
 
     def _label_storeys(self, voxels: Voxels) -> Labels:
         history, found = self.history, find_storeys(voxels)
@@ -134,7 +140,7 @@ class Surveyor:
         history = self.history
         while True:
             side = min(self.settings.tile, history.largest_tile)
-            whole = len(voxels.keys) <= tiles.WHOLE and history.largest_tile == np.inf
+            whole = len(voxels.keys) <= self._whole and history.largest_tile == np.inf
             try:
                 return tiles.label_in_tiles(
                     voxels,
@@ -160,7 +166,7 @@ class Surveyor:
         rotation = rotation_to(up)
         flat = voxels.xyz @ voxels.xyz.new_tensor(rotation[:2].T)
         distances = (flat - flat.median(0).values).abs().amax(1)
-        near = distances <= distances.kthvalue(min(tiles.WHOLE + 1, len(distances))).values
+        near = distances <= distances.kthvalue(int(min(self._whole + 1, len(distances)))).values
         rgb = None if voxels.rgb is None else voxels.rgb[near].to(torch.uint8)
         return self.label(voxelise(voxels.xyz[near], rgb, voxels.size, rotation), None).evidence
 

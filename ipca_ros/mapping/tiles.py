@@ -23,7 +23,7 @@ from ipca_ros.ops.segments import segment_sum
 from ipca_ros.ops.sorting import distinct, sort_keys
 from ipca_ros.voxels import ORIGIN_STEP, Voxels
 
-WHOLE = 100_000  # voxels, about three rooms; each storey of a smaller map is one tile
+WHOLE = 100_000  # voxels of 5 cm, about three rooms; each storey of a smaller map is one tile
 MARGIN = 0.6  # metres
 
 Progress = Callable[[Sequence[Any]], Iterable[Any]]  # wraps the tiles that are to be computed

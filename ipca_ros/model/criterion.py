@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ipca_ros.config import NetworkConfig
+from ipca_ros.architecture import NetworkConfig
 from ipca_ros.model.unet import UNet, mlp
 from ipca_ros.ops.grid import Grid, SparseGrid
 from ipca_ros.ops.keys import GROUP_STEP, pack
@@ -21,7 +21,7 @@ class Cubes:
 
     grid: Grid
     mask: Tensor  # [V]
-    inputs: Tensor  # [V, 6 + C]: position, metres from the mask's middle, backbone features
+    inputs: Tensor  # position and metres from the mask's middle, unless released; backbone features
     count: int
 
     @classmethod
@@ -29,15 +29,17 @@ class Cubes:
         cls, mask: Tensor, count: int, features: Tensor, scene: Scene, config: NetworkConfig,
         engine: Callable[[Tensor], Grid] = SparseGrid,
     ) -> "Cubes":  # fmt: skip
-        """From the scene's [V] masks, numbered below `count` or -1, and its [V, C] features."""
-        rows = torch.nonzero(mask >= 0)[:, 0]
-        mask, xyz = mask[rows], scene.xyz[rows]
+        """From [S, V] sets of masks, numbered below `count` or -1, and [V, C] features."""
+        sets, rows = torch.nonzero(mask >= 0).T
+        mask, xyz = mask[sets, rows], scene.xyz[rows]
         low, high = -segment_max(-xyz, mask, count), segment_max(xyz, mask, count)
         scale = ((config.cube - 0.01) / (high - low).amax(1)).clamp(max=config.cube_resolution)
         local = xyz - ((low + high) / 2)[mask]
         cells = (local * scale[mask, None] + config.cube / 2).floor()
         keys, cell = distinct(pack(cells, mask))
-        inputs = torch.cat([scene.position[rows], local, features.index_select(0, rows)], 1)
+        inputs = features.index_select(0, rows)
+        if config.layers == "paper":
+            inputs = torch.cat([scene.position[rows], local, inputs], 1)
         return cls(engine(keys), keys // GROUP_STEP, segment_mean(inputs, cell, len(keys)), count)
 
 
@@ -45,9 +47,15 @@ class CriterionNet(nn.Module):
     def __init__(self, config: NetworkConfig, outputs: int) -> None:
         super().__init__()
         widths = config.criterion_widths
-        self.embed = nn.Linear(6 + config.widths[0], widths[0], bias=False)
-        self.unet = UNet(widths[0], widths, [config.criterion_blocks] * len(widths))
-        self.head = mlp(widths[0], 2 * widths[0], outputs)
+        blocks, width = [config.criterion_blocks] * len(widths), widths[0]
+        if config.layers == "released":
+            self.embed: nn.Module = nn.Identity()
+            self.unet = UNet(None, widths, blocks, config.leak)
+            self.head: nn.Module = nn.Linear(width, outputs)
+        else:
+            self.embed = nn.Linear(6 + config.widths[0], width, bias=False)
+            self.unet = UNet(width, widths, blocks)
+            self.head = mlp(width, 2 * width, outputs)
 
     def forward(self, cubes: Cubes) -> Tensor:
         """[count, outputs] logits."""

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from ipca_ros.config import ModelConfig
+from ipca_ros.architecture import ModelConfig
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.io.atomic import write_atomically
 from ipca_ros.model.ipca import IPCA
@@ -38,10 +38,23 @@ def _checksum(tensors: dict[str, Tensor], config: str) -> str:
     return f"{total:08x}"
 
 
-def save_model(model: IPCA, path: Path) -> None:
-    """Matrices are stored in half precision, which halves the file."""
+def check_tensors(tensors: dict[str, Tensor], expected: dict[str, Tensor]) -> None:
+    """Refuses any difference in names or shapes."""
+    if odd := sorted(expected.keys() ^ tensors.keys()):
+        raise InputError(
+            f"the model {'lacks' if odd[0] in expected else 'has an unknown'} tensor {odd[0]}"
+        )
+    for name, tensor in tensors.items():
+        if tensor.shape != expected[name].shape:
+            raise InputError(f"{name} is {list(tensor.shape)}, not {list(expected[name].shape)}")
+        if not tensor.isfinite().all():
+            raise InputError(f"{name} holds values that are not finite")
+
+
+def save_model(model: IPCA, path: Path, exact: bool = False) -> None:
+    """Unless `exact`, matrices are stored in half precision, which halves the file."""
     tensors = {
-        name: (tensor.half() if tensor.dim() > 1 else tensor).cpu().contiguous()
+        name: (tensor.half() if tensor.dim() > 1 and not exact else tensor).cpu().contiguous()
         for name, tensor in model.state_dict().items()
     }
     config = json.dumps(dataclasses.asdict(model.config))
@@ -59,7 +72,8 @@ def load_model(path: Path = SHIPPED) -> IPCA:
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except safetensors.SafetensorError as error:
             raise InputError(
-                f"the model is damaged, or is no safetensors file ({error})"
+                f"the model is damaged, or is no safetensors file ({error}). A public "
+                "checkpoint needs `ipca import` first"
             ) from error
         if "ipca_format" not in metadata:
             raise InputError("not an ipca_ros model: the file has no ipca_format")
@@ -73,17 +87,7 @@ def load_model(path: Path = SHIPPED) -> IPCA:
         with torch.device("meta"), _Uninitialised():
             model = IPCA(ModelConfig().updated(json.loads(metadata["config"])))
         expected = model.state_dict()
-        if odd := sorted(expected.keys() ^ tensors.keys()):
-            raise InputError(
-                f"the model {'lacks' if odd[0] in expected else 'has an unknown'} tensor {odd[0]}"
-            )
-        for name, tensor in tensors.items():
-            if tensor.shape != expected[name].shape:
-                raise InputError(
-                    f"{name} is {list(tensor.shape)}, not {list(expected[name].shape)}"
-                )
-            if not tensor.isfinite().all():
-                raise InputError(f"{name} holds values that are not finite")
+        check_tensors(tensors, expected)
     model.load_state_dict(
         {k: v.to(expected[k].dtype, copy=True) for k, v in tensors.items()}, assign=True
     )

@@ -6,10 +6,11 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from ipca_ros.config import ModelConfig
+from ipca_ros.architecture import ModelConfig
 from ipca_ros.model.can import ContextAggregationNetwork
 from ipca_ros.model.criterion import CriterionNet
 from ipca_ros.model.ipn import ImplicitPartNetwork
+from ipca_ros.model.released import ReleasedCAN, ReleasedIPN
 from ipca_ros.model.unet import UNet, mlp
 from ipca_ros.scene import INPUT_CHANNELS
 
@@ -21,13 +22,18 @@ class IPCA(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config, network, classes = config, config.network, len(config.classes)
-        width = network.widths[0]
-        self.backbone = UNet(INPUT_CHANNELS[config.inputs], network.widths, network.blocks)
+        width, inputs = network.widths[0], INPUT_CHANNELS[config.inputs]
+        self.backbone = UNet(inputs, network.widths, network.blocks, network.leak)
         self.voxel_classes = nn.Linear(width, classes) if network.voxel_classes else None
-        self.ipn = ImplicitPartNetwork(network)
-        self.can = ContextAggregationNetwork(network.context_width, classes)
-        self.offsets = mlp(width, width, 3)  # Eq. 4
-        self.scn = CriterionNet(network, classes)
+        self.ipn: nn.Module | None = None
+        self.can: nn.Module | None = None
+        if network.context and network.layers == "released":
+            self.ipn, self.can = ReleasedIPN(network), ReleasedCAN(network, classes)
+        elif network.context:
+            self.ipn = ImplicitPartNetwork(network)
+            self.can = ContextAggregationNetwork(network.context_width, classes)
+        self.offsets = mlp(width, width, 3, network.leak)  # Eq. 4
+        self.scn = CriterionNet(network, classes) if network.scn else None
         self.iou_net = CriterionNet(network, 1)
         self.register_buffer("class_radius", torch.full((classes,), 0.5))
         self.register_buffer("class_voxels", torch.zeros(classes))
@@ -41,8 +47,12 @@ class IPCA(nn.Module):
             new[tuple(map(slice, old.shape))] = old
         return grown
 
+    @property
+    def unets(self) -> list[UNet]:
+        return [module for module in self.modules() if isinstance(module, UNet)]
+
     def halve_precision(self) -> None:
-        for unet in (self.backbone, self.scn.unet, self.iou_net.unet):
+        for unet in self.unets:
             unet.halve_precision()
 
     @property

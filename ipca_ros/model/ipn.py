@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-from ipca_ros.config import NetworkConfig
+from ipca_ros.architecture import NetworkConfig
 from ipca_ros.model.unet import NormReLU
 from ipca_ros.ops.segments import max_of_rows
 from ipca_ros.ops.sorting import sort_keys
 from ipca_ros.scene import Scene
 
-_RADIUS = 0.4  # metres, of a neighbourhood
+RADIUS = 0.4  # metres, of a neighbourhood
 
 
 class ImplicitPartNetwork(nn.Module):
@@ -26,24 +26,39 @@ class ImplicitPartNetwork(nn.Module):
     def forward(self, features: Tensor, scene: Scene) -> Tensor:
         """[P, context_width] from the backbone's [V, C]."""
         samples, centres = self.config.part_samples, self.config.part_centres
-        rows = _evenly(torch.bincount(scene.part), samples)
-        voxels = sort_keys(scene.part)[1][rows]  # [P, S]
-        local = scene.xyz[voxels]
-        local = local - local.mean(1, keepdim=True)
-        sampled = features.index_select(0, voxels.flatten()).unflatten(0, voxels.shape)
+        local, inputs = describe_samples(sample_parts(scene.part, samples), features, scene)
+        middles = local[:, _evenly(scene.part.new_tensor([samples]), centres)[0]]  # [P, M, 3]
+        distances, near = between(middles, local).topk(self.config.part_neighbours, largest=False)
         # A linear map commutes with the grouping, so each sample is mapped once, before it.
-        mapped = self.point(torch.cat([scene.position[voxels], local, sampled], 2))
-
-        middles = local[:, _evenly(rows.new_tensor([samples]), centres)[0]]  # [P, M, 3]
-        distances = torch.cdist(middles, local, compute_mode="donot_use_mm_for_euclid_dist")
-        distances, near = distances.topk(self.config.part_neighbours, largest=False)
-        near = torch.where(distances < _RADIUS, near, near[..., :1])  # [P, M, K]
-        near = near + samples * torch.arange(len(near), device=near.device)[:, None, None]
-        pooled = max_of_rows(mapped.flatten(0, 1), near.flatten(0, 1))
+        pooled = pool(self.point(inputs), torch.where(distances < RADIUS, near, near[..., :1]))
         middles = middles.flatten(0, 1)
         pooled = self.point_norm(pooled - self.centre(middles))
         whole = self.part(torch.cat([middles, pooled], 1)).unflatten(0, (-1, centres))
         return self.part_norm(whole.amax(1))
+
+
+def sample_parts(part: Tensor, count: int) -> Tensor:
+    """[P, count] voxels spread evenly over each part."""
+    return sort_keys(part)[1][_evenly(torch.bincount(part), count)]
+
+
+def describe_samples(voxels: Tensor, features: Tensor, scene: Scene) -> tuple[Tensor, Tensor]:
+    """Of [P, S] voxels: [P, S, 3] metres from their mean; and position, that and the features."""
+    local = scene.xyz[voxels]
+    local = local - local.mean(1, keepdim=True)
+    sampled = features.index_select(0, voxels.flatten()).unflatten(0, voxels.shape)
+    return local, torch.cat([scene.position[voxels], local, sampled], 2)
+
+
+def between(middles: Tensor, local: Tensor) -> Tensor:
+    """[P, M, S] distances from [P, M, 3] to [P, S, 3]."""
+    return torch.cdist(middles, local, compute_mode="donot_use_mm_for_euclid_dist")
+
+
+def pool(mapped: Tensor, near: Tensor) -> Tensor:
+    """[P * M, C] maxima of [P, S, C] over the [P, M, K] samples of each neighbourhood."""
+    near = near + mapped.shape[1] * torch.arange(len(near), device=near.device)[:, None, None]
+    return max_of_rows(mapped.flatten(0, 1), near.flatten(0, 1))
 
 
 def _evenly(sizes: Tensor, count: int) -> Tensor:

@@ -20,12 +20,14 @@ class SparseConv(nn.Module):
     def forward(
         self, x: Tensor, convolve: Convolution, norm: Norm | None = None, add: Tensor | None = None
     ) -> Tensor:
-        return convolve(x, self.weight.view(self.offsets, -1, self.weight.shape[1]), norm, add)
+        weight = self.weight.to(x.dtype).view(self.offsets, -1, self.weight.shape[1])
+        return convolve(x, weight, norm, add)
 
 
 class NormReLU(nn.BatchNorm1d):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, leak: float = 0) -> None:
         super().__init__(width, eps=EPSILON, momentum=0.03)
+        self.leak = leak
 
     def fixed(self, x: Tensor) -> Norm | None:
         """The norm to apply to [N, C], unless it is to be learnt from x."""
@@ -36,15 +38,17 @@ class NormReLU(nn.BatchNorm1d):
         return Norm(self.running_mean, self.running_var, self.weight, self.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        if norm := self.fixed(x):
+        norm = self.fixed(x)
+        if norm and not self.leak:
             return norm_relu(x, norm)
         values = self.running_mean, self.running_var, self.weight, self.bias
-        return nn.functional.batch_norm(x, *values, True, self.momentum or 0, self.eps).relu_()
+        x = nn.functional.batch_norm(x, *values, not norm, self.momentum or 0, self.eps)
+        return nn.functional.leaky_relu_(x, self.leak) if self.leak else x.relu_()
 
 
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+def mlp(inputs: int, hidden: int, outputs: int, leak: float = 0) -> nn.Sequential:
     return nn.Sequential(
-        nn.Linear(inputs, hidden, bias=False), NormReLU(hidden), nn.Linear(hidden, outputs)
+        nn.Linear(inputs, hidden, bias=False), NormReLU(hidden, leak), nn.Linear(hidden, outputs)
     )
 
 
@@ -67,7 +71,9 @@ class _Residual(nn.Module):
         self.shortcut = None if inputs == outputs else nn.Linear(inputs, outputs, bias=False)
 
     def forward(self, x: Tensor, grid: Grid) -> Tensor:
-        add = grid.pointwise(x, self.shortcut.weight.T[None], None, None) if self.shortcut else x
+        add = x
+        if self.shortcut:
+            add = grid.pointwise(x, self.shortcut.weight.to(x.dtype).T[None], None, None)
         return self.second(self.first(x, grid.submanifold), grid.submanifold, add)
 
 
@@ -94,19 +100,27 @@ class _Level(nn.Module):
 
 
 class UNet(nn.Module):
-    def __init__(self, inputs: int, widths: Sequence[int], blocks: Sequence[int]) -> None:
+    """Without `inputs` it has no stem, and takes `widths[0]` channels."""
+
+    def __init__(
+        self, inputs: int | None, widths: Sequence[int], blocks: Sequence[int], leak: float = 0
+    ) -> None:
         super().__init__()
-        self.stem = SparseConv(27, inputs, widths[0])
+        self.precision = torch.float32  # of the convolutions; norms and sums stay float32
+        self.stem = SparseConv(27, inputs, widths[0]) if inputs else None
         self.levels = _Level(widths, blocks)
-        self.output = NormReLU(widths[0])
+        self.output = NormReLU(widths[0], leak)
 
     def forward(self, x: Tensor, grid: Grid) -> Tensor:
         """[V, widths[0]] from [V, inputs]."""
-        x = self.stem(x.to(self.stem.weight.dtype), grid.submanifold)
+        x = x.to(self.precision)
+        if self.stem:
+            x = self.stem(x, grid.submanifold)
         return self.output(self.levels(x, grid).float())
 
     def halve_precision(self) -> None:
-        """Weights and activations become float16. Norms, and the kernels' sums, stay float32."""
+        """For inference: the weights too become float16, so that no call converts them."""
+        self.precision = torch.float16
         for module in self.modules():
             if isinstance(module, SparseConv | nn.Linear):
                 module.half()

@@ -1,4 +1,4 @@
-"""The sparse convolution's CPU kernels. Arrays are contiguous float32.
+"""The sparse convolution's CPU kernels. Arrays are contiguous float32; other types are converted.
 
 Output rows are taken in blocks that stay in the cache. For each kernel offset the block's existing
 pairs are listed, so that no arithmetic is spent on empty neighbours. No two threads write to one
@@ -25,21 +25,21 @@ def _padded(x: Tensor) -> Tensor:
 def convolve(
     x: Tensor, weight: Tensor, table: Tensor, norm: Norm | None, add: Tensor | None
 ) -> Tensor:
-    if norm:  # once for each row, which many pairs then read
-        x = norm_relu(x, norm)
-    out = x.new_empty(table.shape[1], weight.shape[2])
-    start = out[:0] if add is None else add
-    matrices = _padded(weight).flatten(0, 1)
-    _convolve(share_threads(), *map(view, (x, matrices, table, start, out)))
-    return out
+    # The norm is applied once for each row, which many pairs then read.
+    rows = norm_relu(x.float(), norm) if norm else x.float()
+    out = rows.new_empty(table.shape[1], weight.shape[2])
+    start = out[:0] if add is None else add.float()
+    matrices = _padded(weight.float()).flatten(0, 1)
+    _convolve(share_threads(), *map(view, (rows, matrices, table, start, out)))
+    return out.to(x.dtype)
 
 
 def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
-    inputs, outputs = x.shape[1], grad.shape[1]
-    x, grad = _padded(x), _padded(grad)
+    inputs, outputs, precision = x.shape[1], grad.shape[1], x.dtype
+    x, grad = _padded(x.float()), _padded(grad.float())
     out = x.new_zeros(len(table), x.shape[1], grad.shape[1])
     _weight_gradient(share_threads(), *map(view, (x, grad, table, out)))
-    return out[:, :inputs, :outputs]
+    return out[:, :inputs, :outputs].to(precision)
 
 
 @njit(inline="always")

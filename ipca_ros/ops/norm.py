@@ -31,7 +31,7 @@ def norm_relu(x: Tensor, norm: Norm) -> Tensor:
 
 @norm_relu.on_cpu
 def _norm_relu(x: Tensor, norm: Norm) -> Tensor:
-    if torch.is_grad_enabled():
+    if torch.is_grad_enabled() or x.dtype != torch.float32:
         return norm_relu.twin(x, norm)
     out = x.new_empty(x.shape)
     _affine_relu(share_threads(), view(x).reshape(-1), view(out).reshape(-1), *map(view, norm))

@@ -6,13 +6,13 @@ from std_msgs.msg import Header
 from vision_msgs import msg
 
 from ipca_ros.cloud import Instance
-from ipca_ros.ros.messages import pose_of, size_of
+from ipca_ros.ros.messages import messages
 
 TOPICS = {"detections": msg.Detection3DArray, "label_info": msg.LabelInfo}
 
 
 def _detection(header: Header, each: Instance) -> msg.Detection3D:
-    pose = pose_of(each)
+    pose = messages.pose(each)
     results = [
         msg.ObjectHypothesisWithPose(
             hypothesis=msg.ObjectHypothesis(class_id=h.label, score=h.score)
@@ -21,7 +21,7 @@ def _detection(header: Header, each: Instance) -> msg.Detection3D:
     ]
     for result in results:
         result.pose.pose = pose
-    box = msg.BoundingBox3D(center=pose, size=size_of(each))
+    box = msg.BoundingBox3D(center=pose, size=messages.size(each))
     return msg.Detection3D(header=header, results=results, bbox=box, id=str(each.id))
 
 

@@ -13,7 +13,7 @@ from visualization_msgs.msg import MarkerArray
 
 from ipca_ros.cloud import Instance, Segmentation
 from ipca_ros.msg import InstanceArray
-from ipca_ros.ros import messages
+from ipca_ros.ros.messages import messages
 from ipca_ros.ros.qos import LATCHED
 
 

@@ -15,8 +15,8 @@ from ipca_ros.errors import InputError
 from ipca_ros.io import pointcloud2
 from ipca_ros.io.fields import to_table
 from ipca_ros.mapping.object_map import ObjectMap
-from ipca_ros.ros import messages
 from ipca_ros.ros.mapper import Mapper, cause_of
+from ipca_ros.ros.messages import messages
 from ipca_ros.ros.state import StateFolder
 from ipca_ros.ros.worker import Worker
 from ipca_ros.srv import Query, Segment, State
@@ -113,4 +113,4 @@ def _query(mapper: Mapper, request: Any, response: Any) -> None:
         xyz = objects.points(each.id)
         # float32 serves PCL and RViz, unless the map is georeferenced.
         cloud = Cloud(xyz if np.abs(xyz).max(initial=0) > 2000 else xyz.astype(np.float32))
-        response.points.append(messages.cloud_message(mapper.header, to_table(cloud, True)))
+        response.points.append(messages.cloud(mapper.header, to_table(cloud, True)))

@@ -1,6 +1,9 @@
 """Random changes that make one room stand for many sensors and mappers."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.ndimage import map_coordinates, uniform_filter
 from scipy.spatial.transform import Rotation
 
 from ipca_ros.cloud import Cloud, Room
@@ -52,7 +55,32 @@ def _recolour(d: Dice, rgb: np.ndarray) -> np.ndarray:
     return (colours + d(0, 0.025) * d.rng.standard_normal(colours.shape, np.float32)).clip(0, 1)
 
 
-def augment(d: Dice, room: Room, crop_points: int) -> Room:
+def _elastic(d: Dice, xyz: np.ndarray, spacing: float, size: float) -> np.ndarray:
+    """[N, 3] shifts: noise of `size` metres on a lattice of `spacing`, twice blurred."""
+    cells = (xyz - xyz.min(0)) / spacing + 2
+    shape = np.minimum(cells.max(0) + 3, 128).astype(int)  # a larger room repeats it
+    noise = d.rng.standard_normal((3, *shape), np.float32)
+    for _ in range(2):
+        noise = uniform_filter(noise, (1, 3, 3, 3), mode="wrap")
+    shifts = [map_coordinates(each, cells.T, order=1, mode="grid-wrap") for each in noise]
+    return size * np.stack(shifts, 1)
+
+
+def as_in_the_paper(d: Dice, room: Room, crop_points: int) -> tuple[Room, np.ndarray]:
+    """PointGroup's changes, and its [N, 3] elastic shifts, which only decide a point's voxel."""
+    room = room.subset(_crop(d, room, crop_points))
+    linear = np.eye(3) + d.rng.normal(0, 0.1, (3, 3))
+    linear[0, 0] *= d.pick(-1, 1)
+    linear = linear @ Rotation.from_euler("z", d(0, 2 * np.pi)).as_matrix()
+    xyz, rgb = (room.cloud.xyz - room.cloud.xyz[0]) @ linear, room.cloud.rgb
+    if rgb is not None:
+        rgb = (rgb + d.rng.normal(0, 12.75, 3)).clip(0, 255).astype(np.uint8)
+    shifts = _elastic(d, xyz, 0.24, 0.8)
+    shifts += _elastic(d, xyz + shifts, 0.8, 3.2)
+    return replace(room, cloud=Cloud(xyz.astype(np.float32), rgb)), shifts
+
+
+def as_on_a_robot(d: Dice, room: Room, crop_points: int) -> Room:
     """`room` must have at least one point, and only finite ones."""
     rows = _crop(d, room, int(crop_points * d(0.6, 1.4)))
     share = d.pick(1, 0.6, 0.6, d(0.25, 0.6))
@@ -60,14 +88,14 @@ def augment(d: Dice, room: Room, crop_points: int) -> Room:
     if d.chance(0.25):  # many scans stop short of the ceiling
         heights = room.cloud.xyz[rows, 2]
         kept &= heights < heights.min() + d(1.6, 2.4)
-    rows = rows[kept] if kept.any() else rows
+    room = room.subset(rows[kept] if kept.any() else rows)
     shell = [
         number for number, name in enumerate(room.classes) if name in ("wall", "floor", "ceiling")
     ]
-    xyz = _warp(d, room.cloud.xyz.take(rows, 0), np.isin(room.label[rows], shell))
+    xyz = _warp(d, room.cloud.xyz, np.isin(room.label, shell))
     rgb = room.cloud.rgb
-    rgb = None if rgb is None or d.chance(0.3) else _recolour(d, rgb.take(rows, 0))
+    rgb = None if rgb is None or d.chance(0.3) else _recolour(d, rgb)
     if d.chance(0.4 if rgb is None else 0.05):  # the cell centres of an occupancy map
         cell = d.pick(0.05, 0.05, d(0.03, 0.05))
         xyz = (np.floor(xyz / cell) + 0.5) * cell + d.pick(0, d(0, cell))
-    return Room(Cloud(xyz, rgb), room.label[rows], room.instance[rows], room.classes)
+    return replace(room, cloud=Cloud(xyz, rgb))

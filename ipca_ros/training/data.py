@@ -1,26 +1,25 @@
 """Labelled rooms as batches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from ipca_ros.architecture import ModelConfig
 from ipca_ros.classes import NO_LABEL
 from ipca_ros.cloud import Cloud, Room
-from ipca_ros.config import ModelConfig
-from ipca_ros.errors import InputError
-from ipca_ros.io.rooms import read_room
+from ipca_ros.datasets.source import Source
 from ipca_ros.ops.segments import segment_max, segment_mean
 from ipca_ros.scene import Scene, prepare
 from ipca_ros.synth.dice import Dice
-from ipca_ros.training.augment import augment
+from ipca_ros.team import Team
+from ipca_ros.training.augment import as_in_the_paper, as_on_a_robot
 from ipca_ros.training.recipe import Recipe
-from ipca_ros.training.team import Team
-from ipca_ros.voxels import voxelise
+from ipca_ros.training.rooms import prepared
+from ipca_ros.voxels import voxelise_cloud
 
 _MEASURED_ROOMS = 200  # enough for the statistics of the classes
 
@@ -44,35 +43,33 @@ class Batch:
         return segment_mean(xyz, index, self.instances + 1)[index] - xyz
 
 
-def load(path: Path, config: ModelConfig) -> Room:
-    """A room's finite points, labelled by the model's list of classes."""
-    room = read_room(path)
+def load(source: Source, config: ModelConfig) -> Room:
+    """A prepared room, labelled by the model's classes. Its other classes are unlabelled."""
+    room = prepared(source)
     table = np.full(NO_LABEL + 1, NO_LABEL, np.uint16)
     for number, name in enumerate(room.classes):
         if name in config.classes:
             table[number] = config.classes.index(name)
-        elif (room.label == number).any():
-            raise InputError(f"{path}: its class {name!r} is not one of the model's")
-    cloud, label, instance = room.cloud, table[room.label], room.instance
-    if not np.isfinite(cloud.xyz).all():
-        finite = np.isfinite(cloud.xyz).all(1)
-        cloud = Cloud(cloud.xyz[finite], None if cloud.rgb is None else cloud.rgb[finite])
-        label, instance = label[finite], instance[finite]
-    if not (label != NO_LABEL).any():
-        raise InputError(f"{path}: no point has a label")
-    return Room(cloud, label, instance, config.classes)
+    return replace(room, label=table[room.label], classes=config.classes)
 
 
-def make_batch(rooms: Sequence[Room], config: ModelConfig) -> Batch:
+def make_batch(
+    rooms: Sequence[Room], config: ModelConfig, segments: bool = False,
+    shifts: Sequence[np.ndarray] = (),
+) -> Batch:  # fmt: skip
+    """With `segments` the rooms' own are the parts. Each room's [N, 3] `shifts` bend its grid."""
     scenes, labels, ids = [], [], []
     for number, room in enumerate(rooms):
-        rgb = None if room.cloud.rgb is None else torch.from_numpy(room.cloud.rgb)
-        voxels = voxelise(torch.from_numpy(room.cloud.xyz), rgb, config.voxel)
-        scenes.append(prepare(voxels, config))
-        rows = torch.arange(len(room.cloud))
-        point = segment_max(rows, voxels.of_point + 1, len(voxels.keys) + 1)[1:].numpy()
-        labels.append(torch.from_numpy(room.label[point].astype(np.int64)))
-        ids.append(torch.from_numpy(room.instance[point].astype(np.int64)))
+        bent = Cloud(room.cloud.xyz + shifts[number], room.cloud.rgb) if shifts else room.cloud
+        voxels = voxelise_cloud(bent, config.voxel)
+        if shifts:
+            shift, count = torch.from_numpy(shifts[number]), len(voxels.keys)
+            shift = segment_mean(shift, voxels.of_point + 1, count + 1)[1:]
+            voxels = replace(voxels, xyz=voxels.xyz - shift)
+        own = voxels.of_voxels(room.segment) if segments and room.segment is not None else None
+        scenes.append(prepare(voxels, config, segment=own))
+        labels.append(voxels.of_voxels(room.label))
+        ids.append(voxels.of_voxels(room.instance))
         ids[-1] = torch.where(ids[-1] > 0, number << 48 | labels[-1] << 32 | ids[-1], -1)
     label, instance = torch.cat(labels), torch.cat(ids)
     label[label == NO_LABEL] = -1
@@ -81,42 +78,44 @@ def make_batch(rooms: Sequence[Room], config: ModelConfig) -> Batch:
     return Batch(Scene.batch(scenes), label, instance)
 
 
-class Batches(Dataset[Batch]):
-    """A process's share of each step's batch, which depends on the seed and the step alone."""
+@dataclass(frozen=True)
+class Batches(Dataset[list[Batch]]):
+    """A process's pieces of each step's batch, which depends on the seed and the step alone."""
 
-    def __init__(
-        self, paths: Sequence[Path], config: ModelConfig, recipe: Recipe, team: Team
-    ) -> None:
-        if recipe.batch % team.size:
-            raise InputError(f"a batch of {recipe.batch} cannot be shared by {team.size} processes")
-        self.paths, self.config, self.recipe, self.team = paths, config, recipe, team
+    sources: Sequence[Source]
+    config: ModelConfig
+    recipe: Recipe
+    team: Team
 
-    def __len__(self) -> int:
-        return self.recipe.steps
+    def __getitem__(self, step: int) -> list[Batch]:
+        numbers = range(step * self.recipe.batch, (step + 1) * self.recipe.batch)
+        count = self.team.size * self.recipe.accumulate
+        return [self._piece(numbers[first::count]) for first in self.team.share(range(count))]
 
-    def __getitem__(self, step: int) -> Batch:
-        recipe, rooms = self.recipe, []
-        numbers = range(step * recipe.batch, (step + 1) * recipe.batch)
-        for number in numbers[self.team.rank :: self.team.size]:
-            epoch, place = divmod(number, len(self.paths))
-            order = np.random.default_rng([recipe.seed, epoch]).permutation(len(self.paths))
-            room = load(self.paths[order[place]], self.config)
-            rooms.append(augment(Dice([recipe.seed, epoch, place, 1]), room, recipe.crop_points))
-        return make_batch(rooms, self.config)
+    def _piece(self, numbers: range) -> Batch:
+        recipe, rooms, shifts = self.recipe, [], []
+        for number in numbers:
+            epoch, place = divmod(number, len(self.sources))
+            order = np.random.default_rng([recipe.seed, epoch]).permutation(len(self.sources))
+            room = load(self.sources[order[place]], self.config)
+            dice = Dice([recipe.seed, epoch, place, 1])
+            if recipe.augmentation == "robot":
+                room = as_on_a_robot(dice, room, recipe.crop_points)
+            elif recipe.augmentation == "paper":
+                room, shift = as_in_the_paper(dice, room, recipe.crop_points)
+                shifts.append(shift)
+            rooms.append(room)
+        return make_batch(rooms, self.config, recipe.segments, shifts)
 
 
-def class_statistics(paths: Sequence[Path], config: ModelConfig) -> tuple[Tensor, Tensor, Tensor]:
-    """For each class: its voxels, and an instance's mean radius in metres and mean voxels (or NaN).
-
-    Every room is read, so that a bad one is named before training starts.
-    """
+def class_statistics(
+    sources: Sequence[Source], config: ModelConfig
+) -> tuple[Tensor, Tensor, Tensor]:
+    """For each class: its voxels, and an instance's mean radius in metres and voxels (or NaN)."""
     classes = len(config.classes)
     voxels, totals = torch.zeros(classes), torch.zeros(classes, 3)
-    for number, path in enumerate(paths):
-        room = load(path, config)
-        if number % (1 + len(paths) // _MEASURED_ROOMS):
-            continue
-        batch = make_batch([room], config)
+    for source in sources[:: 1 + len(sources) // _MEASURED_ROOMS]:
+        batch = make_batch([load(source, config)], config)
         voxels += torch.bincount(batch.label + 1, minlength=classes + 1)[1:]
         inside = batch.instance >= 0
         instance, count = batch.instance[inside], batch.instances

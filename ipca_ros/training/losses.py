@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ipca_ros.grouping import overlaps
 from ipca_ros.model.criterion import Cubes
 from ipca_ros.model.ipca import IPCA
 from ipca_ros.ops.segments import plurality, segment_max
@@ -37,12 +38,10 @@ def branch_losses(prediction: Prediction, batch: Batch, class_weights: Tensor) -
 
 
 def best_ious(proposal: Tensor, count: int, instance: Tensor) -> Tensor:
-    """[count] each proposal's greatest IoU with a true instance; both are [V], with -1 for none."""
-    both = (proposal >= 0) & (instance >= 0)
-    pairs, shared = torch.unique(proposal[both] << 32 | instance[both], return_counts=True)
-    ours, theirs = pairs >> 32, pairs & 0xFFFFFFFF
-    sizes = torch.bincount(proposal + 1)[ours + 1] + torch.bincount(instance + 1)[theirs + 1]
-    return segment_max(shared / (sizes - shared), ours, count)
+    """[count] the greatest IoU of each of [S, V] proposals with a true [V] instance."""
+    pairs = [overlaps(each, instance) for each in proposal]
+    ours, _, ious = map(torch.cat, zip(*pairs, strict=True))
+    return segment_max(ious, ours, count)
 
 
 def criterion_losses(
@@ -52,16 +51,16 @@ def criterion_losses(
 
     def class_losses(logits: Tensor, mask: Tensor) -> Tensor:
         known = (mask >= 0) & (batch.label >= 0)
-        label, _ = plurality(mask[known], batch.label[known], len(logits))
+        label, _ = plurality(mask[known], batch.label.expand_as(mask)[known], len(logits))
         return functional.cross_entropy(logits[label >= 0], label[label >= 0], reduction="none")
 
-    semantic = prediction.iou_logits[:0]
-    if batch.instances:
+    semantic, truth = prediction.iou_logits[:0], batch.instance[None]
+    if model.scn and batch.instances:
         cubes = Cubes.of(
-            batch.instance, batch.instances, prediction.features, batch.scene, model.config.network
+            truth, batch.instances, prediction.features, batch.scene, model.config.network
         )
-        semantic = class_losses(model.scn(cubes), batch.instance)
-    if scn_on_proposals:
+        semantic = class_losses(model.scn(cubes), truth)
+    if model.scn and scn_on_proposals:
         semantic = torch.cat([semantic, class_losses(prediction.class_logits, prediction.proposal)])
 
     ious = best_ious(prediction.proposal, len(prediction.iou_logits), batch.instance)
@@ -69,4 +68,5 @@ def criterion_losses(
     overlap = functional.binary_cross_entropy_with_logits(
         prediction.iou_logits, ramp, reduction="none"
     )
-    return {"obj_sem": _mean(semantic), "obj_iou": _mean(overlap)}  # the second is Eq. 8
+    of_scn = {"obj_sem": _mean(semantic)} if model.scn else {}
+    return of_scn | {"obj_iou": _mean(overlap)}  # Eq. 8

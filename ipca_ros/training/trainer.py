@@ -1,86 +1,153 @@
-"""The training loop."""
+"""Updating a model, a batch at a time."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
 
 import torch
-from torch.optim.lr_scheduler import LambdaLR
-from torch.utils.data import DataLoader
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from ipca_ros.errors import InputError
 from ipca_ros.model.ipca import IPCA
 from ipca_ros.model.unet import SparseConv
 from ipca_ros.pipeline import predict
-from ipca_ros.training.data import Batch, Batches, class_statistics
+from ipca_ros.team import Team
+from ipca_ros.training.data import Batch
 from ipca_ros.training.losses import branch_losses, criterion_losses
 from ipca_ros.training.muon import Muon
 from ipca_ros.training.recipe import Recipe
-from ipca_ros.training.team import Team
 
 
-def _optimisers(model: IPCA, recipe: Recipe) -> list[torch.optim.Optimizer]:
+def _optimisers(model: IPCA, recipe: Recipe) -> list[Optimizer]:
     rate, decay = recipe.learning_rate, recipe.weight_decay
-    kernels = [module.weight for module in model.modules() if isinstance(module, SparseConv)]
-    if recipe.optimiser == "adam":
-        kernels = []
-    rest = [p for p in model.parameters() if not any(p is kernel for kernel in kernels)]
+    weights = [p for p in model.parameters() if p.requires_grad]
+    by_muon = recipe.optimiser == "muon"
+    kernels = {id(m.weight) for m in model.modules() if by_muon and isinstance(m, SparseConv)}
+    rest = [p for p in weights if id(p) not in kernels]
     groups = [
         {"params": [p for p in rest if p.dim() > 1], "weight_decay": decay},
         {"params": [p for p in rest if p.dim() == 1], "weight_decay": 0},
     ]
-    optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, rate, fused=True)]
-    if kernels:
-        optimisers.append(Muon(kernels, rate, decay))
+    optimisers: list[Optimizer] = [torch.optim.AdamW(groups, rate, fused=True)]
+    if matrices := [p for p in weights if id(p) in kernels]:
+        optimisers.append(Muon(matrices, rate, decay))
     return optimisers
 
 
-class Trainer:
-    """Updates a model in place, a batch at a time."""
+def _schedule(optimiser: Optimizer, recipe: Recipe) -> LRScheduler:
+    steps = recipe.steps
+    if recipe.schedule == "one_cycle":
+        adam = not isinstance(optimiser, Muon)
+        return OneCycleLR(optimiser, recipe.learning_rate, steps, cycle_momentum=adam)
+    return LambdaLR(optimiser, lambda step: min((step + 1) / (0.03 * steps + 1), 1 - step / steps))
 
-    def __init__(self, model: IPCA, recipe: Recipe, team: Team = Team()) -> None:  # noqa: B008
-        def one_cycle(step: int) -> float:
-            return min((step + 1) / (0.03 * recipe.steps + 1), 1 - step / recipe.steps)
 
-        self.model, self.recipe, self.team = model.train(), recipe, team
-        self.class_weights = torch.ones_like(model.class_radius)
-        self.optimisers = _optimisers(model, recipe)
-        self.schedules = [LambdaLR(each, one_cycle) for each in self.optimisers]
+def _precision(name: str, device: torch.device) -> torch.dtype:
+    if name == "auto" and device.type == "cuda":
+        name = "bfloat16" if torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
+    return getattr(torch, name.replace("auto", "float32"))
 
-    def step(self, batch: Batch, scoring: bool) -> dict[str, float]:
-        """The losses. Without `scoring` the criterion nets are left out."""
-        model = self.model
-        prediction = predict(model, batch.scene, proposing=scoring)
+
+class _Objective(nn.Module):
+    """The losses as a module's output, which is what DistributedDataParallel follows."""
+
+    def __init__(self, model: IPCA, recipe: Recipe, class_weights: Tensor) -> None:
+        super().__init__()
+        self.model, self.recipe, self.class_weights = model, recipe, class_weights
+        # A batch with no proposals may touch no weight, and must still join the others' backward.
+        self.anchor = nn.Parameter(class_weights.new_zeros(()))
+
+    def forward(self, batch: Batch, scoring: bool) -> tuple[Tensor, dict[str, Tensor]]:
+        prediction = predict(self.model, batch.scene, proposing=scoring)
         losses = branch_losses(prediction, batch, self.class_weights)
         if scoring:
-            losses |= criterion_losses(model, prediction, batch, self.recipe.scn_on_proposals)
-        model.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()  # Eq. 9
-        self.team.average_gradients(model.parameters())
-        if not torch.nn.utils.clip_grad_norm_(model.parameters(), 5).isfinite():
-            step = self.schedules[0].last_epoch + 1
+            losses |= criterion_losses(self.model, prediction, batch, self.recipe.scn_on_proposals)
+        total = sum(losses.values(), 0 * self.anchor)  # Eq. 9
+        return total, {name: loss.detach() for name, loss in losses.items()}
+
+
+class Trainer:
+    """Between steps the model is ready for inference, in float32."""
+
+    def __init__(
+        self, model: IPCA, recipe: Recipe, team: Team = Team(),  # noqa: B008
+        class_weights: Tensor | None = None,
+    ) -> None:  # fmt: skip
+        self.model, self.recipe = model, recipe
+        for name, module in model.named_children():
+            module.requires_grad_(name not in recipe.frozen)
+        weights = torch.ones_like(model.class_radius) if class_weights is None else class_weights
+        self._objective: nn.Module = _Objective(model, recipe, weights)
+        if team.size > 1:
+            self._objective = DistributedDataParallel(
+                self._objective, broadcast_buffers=False, find_unused_parameters=True
+            )
+        self._precision = _precision(recipe.precision, model.device)
+        half = self._precision == torch.float16
+        self._scaler = torch.amp.GradScaler(model.device.type, 2.0**10, enabled=half)
+        self._optimisers = _optimisers(model, recipe)
+        self._schedules = [_schedule(each, recipe) for each in self._optimisers]
+
+    @property
+    def steps_taken(self) -> int:
+        return self._schedules[0].last_epoch
+
+    @property
+    def learning_rate(self) -> float:
+        return float(self._schedules[0].get_last_lr()[0])
+
+    def _stateful(self) -> list[Any]:
+        return [self.model, self._scaler, *self._optimisers, *self._schedules]
+
+    def state(self) -> list[dict[str, Any]]:
+        return [each.state_dict() for each in self._stateful()]
+
+    def restore(self, state: list[dict[str, Any]]) -> None:
+        for each, saved in zip(self._stateful(), state, strict=True):
+            each.load_state_dict(saved)
+
+    def _set_mode(self, training: bool) -> None:
+        for name, module in self.model.named_children():
+            module.train(training and name not in self.recipe.frozen)
+        for unet in self.model.unets:
+            unet.precision = self._precision if training else torch.float32
+
+    def step(self, pieces: Sequence[Batch], scoring: bool) -> dict[str, float]:
+        """This process's mean losses. Without `scoring` the criterion nets are left out."""
+        objective, scaler, reports = self._objective, self._scaler, []
+        self._set_mode(True)
+        objective.zero_grad()
+        for number, batch in enumerate(pieces, 1):
+            with (
+                getattr(objective, "no_sync", nullcontext)()
+                if number < len(pieces)
+                else nullcontext()
+            ):
+                total, losses = objective(batch.to(self.model.device), scoring)
+                scaler.scale(total / len(pieces)).backward()
+            reports.append(losses)
+        self._set_mode(False)
+
+        # An optimiser none of whose weights were touched has nothing to unscale.
+        busy = [
+            each
+            for each in self._optimisers
+            if any(p.grad is not None for group in each.param_groups for p in group["params"])
+        ]
+        for optimiser in busy:
+            scaler.unscale_(optimiser)
+        norm = nn.utils.clip_grad_norm_(self.model.parameters(), self.recipe.clip_norm)
+        # In float16 an overflow only skips the step and lowers the scale, until that is absurd.
+        if not norm.isfinite() and not (scaler.is_enabled() and scaler.get_scale() > 2.0**-10):
+            step = self.steps_taken + 1
             raise InputError(f"training diverged at step {step}: lower the learning_rate")
-        for optimiser, schedule in zip(self.optimisers, self.schedules, strict=True):
-            optimiser.step()
+        for optimiser in self._optimisers:
+            scaler.step(optimiser) if optimiser in busy else optimiser.step()
+        if busy:
+            scaler.update()
+        for schedule in self._schedules:
             schedule.step()
-        return {name: loss.item() for name, loss in losses.items()}
-
-
-def train(
-    model: IPCA, paths: Sequence[Path], recipe: Recipe, team: Team, workers: int
-) -> Iterator[dict[str, float]]:
-    """Train in place, yielding each step's losses. `workers` processes prepare the batches."""
-    batches = DataLoader(
-        Batches(paths, model.config, recipe, team),
-        batch_size=None,
-        num_workers=workers,
-        # A forked worker cannot use OpenMP once its parent has.
-        multiprocessing_context="spawn" if workers else None,
-    )
-    voxels, radius, size = (each.to(model.device) for each in class_statistics(paths, model.config))
-    model.class_radius = torch.where(radius > 0, radius, model.class_radius)
-    model.class_voxels = torch.where(size > 0, size, model.class_voxels)
-    trainer = Trainer(model, recipe, team)
-    trainer.class_weights = (voxels / voxels.sum()).clamp(min=1e-3) ** -recipe.class_balance
-    for step, batch in enumerate(batches):
-        yield trainer.step(batch.to(model.device), step >= recipe.scoring_from * recipe.steps)
-    model.eval()
+        return {name: sum(r[name].item() for r in reports) / len(reports) for name in reports[0]}

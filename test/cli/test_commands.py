@@ -9,26 +9,11 @@ import yaml
 from helpers import TINY_NETWORK
 
 from ipca_ros import Cloud
-from ipca_ros.cli import main
 from ipca_ros.io import fields, ply
-from ipca_ros.io.rooms import read_room, write_room
+from ipca_ros.io.rooms import read_room
 from ipca_ros.model.file import load_model
 
 PARAMETER_FILE = Path(__file__).parents[2] / "config/ipca.yaml"
-
-
-@pytest.fixture
-def ipca(tmp_path, monkeypatch, capsys, room):
-    """Runs a command in a folder that holds map.ply. Returns its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    write_room(Path("map.ply"), room)
-
-    def run(line, *more):
-        with pytest.raises(SystemExit) as ending:
-            main([*line.split(), *map(str, more)])
-        return (ending.value.code, *capsys.readouterr())
-
-    return run
 
 
 def test_segment_writes_what_the_python_interface_returns(ipca, room, result):
@@ -82,7 +67,9 @@ def test_inputs_with_one_stem_keep_apart_and_a_bad_one_stops_nothing(ipca):
         "segment map.ply -o .",
         "segment map.ply -o link",
         "evaluate . --json map.ply",
+        "evaluate . --report map.ply",
         "train . -o link/map.ply",
+        "import map.ply -o map.ply",
     ],
 )
 def test_no_command_overwrites_its_input(ipca, line):
@@ -103,6 +90,12 @@ def test_no_command_overwrites_its_input(ipca, line):
         ("segment map.ply -o out --config map.ply", "map.ply: not valid YAML"),
         ("segment map.ply -o typo.yaml", "typo.yaml/map.ply"),
         ("evaluate absent", "absent: No such file"),
+        ("evaluate . --split val", "no room is in the split 'val'"),
+        ("evaluate . --segments", "map.ply: it has no segments"),
+        ("evaluate . --whole --up y", "with z up"),
+        ("evaluate run.mcap", "--reference"),
+        ("evaluate run.mcap --reference map.ply", "run.mcap: No such file"),
+        ("import map.ply -o model", "map.ply: not a"),
         ("synth -o out --kind garage", "kind must be one of office"),
         ("pack . -o pack.npz", "no .sh3f file"),
         ("train . -o model --recipe typo.yaml", "nearest is 'steps'"),

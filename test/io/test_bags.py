@@ -71,11 +71,11 @@ def test_scans_are_placed_by_interpolated_and_static_transforms(path, kind):
         bag.cloud("/scan", 9, CLOUD, "lidar")
     bag = Bag(path)
     (scan,) = bag.scans()
-    np.testing.assert_allclose(scan.xyz, moved(CLOUD, (2, 0, 1), "z", 45).xyz, atol=1e-5)
+    np.testing.assert_allclose(scan.cloud.xyz, moved(CLOUD, (2, 0, 1), "z", 45).xyz, atol=1e-5)
     assert "1 scans were left out" in bag.notes[0] and "frame 'map'" in bag.notes[1]
-    assert [(scan.xyz - CLOUD.xyz).mean(0).round(5).tolist() for scan in bag.scans("base")] == [
-        [0, 0, 1]
-    ] * 2
+    assert [
+        (scan.cloud.xyz - CLOUD.xyz).mean(0).round(5).tolist() for scan in bag.scans("base")
+    ] == [[0, 0, 1]] * 2
     with pytest.raises(InputError, match="no transform in the bag links lidar to mars"):
         list(bag.scans("mars"))
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from ipca_ros import InputError
-from ipca_ros.classes import NO_LABEL, SCANNET
+from ipca_ros.classes import NO_LABEL
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.io import ply
-from ipca_ros.io.rooms import find_rooms, read_room, write_room
+from ipca_ros.io.rooms import read_room, write_room
 
 XYZ = np.arange(9.0).reshape(3, 3) + 4_000_000.001
 
@@ -35,16 +35,5 @@ def test_cloudcompares_float_fields_are_labels(tmp_path):
     assert (room.label.tolist(), room.instance.tolist()) == ([4, NO_LABEL, NO_LABEL], [1, 0, 0])
     with pytest.raises(InputError, match=r"room\.ply: label 99 is out of range"):
         saved([4.0, 99, 0])
-
-
-def test_a_pointcept_folder_is_a_room_and_its_namesake_ply_is_not(tmp_path):
-    (tmp_path / "scene").mkdir()
-    (tmp_path / "scene.ply").touch()
-    for name, values in {"coord": XYZ, "segment20": [4, -1, 0], "instance": [0, -1, -1]}.items():
-        np.save(tmp_path / "scene" / name, values)
-    (room,) = map(read_room, find_rooms(tmp_path))
-    assert (room.label.tolist(), room.instance.tolist(), room.classes) == (
-        [4, NO_LABEL, 0],
-        [1, 0, 0],
-        SCANNET,
-    )
+    with pytest.raises(InputError, match=r"label 2\.5 is not a whole number"):
+        saved([4.0, 2.5, 0])

@@ -18,7 +18,7 @@ def batch():
 
 def test_best_ious():
     proposal, instance = torch.tensor([[0, 0, 0, 1, -1, 2], [0, 0, 1, 1, 1, -1]])
-    assert best_ious(proposal, 3, instance).tolist() == pytest.approx([2 / 3, 1 / 3, 0])
+    assert best_ious(proposal[None], 3, instance).tolist() == pytest.approx([2 / 3, 1 / 3, 0])
 
 
 def test_true_offsets_minimise_both_offset_losses(batch):

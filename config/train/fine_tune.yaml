@@ -1,0 +1,6 @@
+# For your own rooms, with --init shipped. These are the defaults with --init: copy and change them.
+steps: 400
+batch: 4
+learning_rate: 0.0015
+scoring_from: 0
+frozen: []

@@ -1,0 +1,1 @@
+"""Labelled rooms as their makers publish them: a module for each layout."""

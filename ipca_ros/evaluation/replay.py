@@ -1,0 +1,146 @@
+"""A recorded run against a labelled reference map: accuracy over time, id switches and latency."""
+
+import copy
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ipca_ros.cloud import Room, Segmentation
+from ipca_ros.config import Settings
+from ipca_ros.errors import InputError
+from ipca_ros.evaluation.ap import MIN_POINTS, Evaluator, cooccurrence, scores_of, true_instances
+from ipca_ros.io.bags import Bag, Recorded
+from ipca_ros.mapping.accumulation import VoxelMap
+from ipca_ros.segmenter import Segmenter
+from ipca_ros.tracker import Tracker
+
+REACH = 0.06  # metres from a reference point to the map point that stands for it
+_LEAST_FIT = 20  # percent
+
+
+def maps_of(
+    bag: Bag, settings: Settings, accumulate: bool, map_frame: str, period: float
+) -> Iterator[Recorded]:
+    """The bag's maps, or its scans joined: one for each `period` seconds at most, and the last."""
+    unit = settings.metres_per_unit
+    voxel_map = VoxelMap(settings.scan_cell / unit, settings.max_cells)
+
+    def whole(each: Recorded) -> Recorded:
+        if not accumulate:
+            return each
+        start, cloud = time.perf_counter(), voxel_map.cloud()
+        return each._replace(cloud=cloud, seconds=time.perf_counter() - start)
+
+    due, waiting = -np.inf, None
+    for each in bag.scans(map_frame, unit) if accumulate else bag.maps():
+        if accumulate:
+            voxel_map.add(each.cloud)
+        waiting = each
+        if each.received >= due:
+            yield whole(each)
+            due, waiting = each.received + round(period * 1e9), None
+    if waiting:
+        yield whole(waiting)
+    bag.notes += voxel_map.notes
+
+
+class Switches:
+    """Counts each time that a true object is matched by another id than it last was."""
+
+    def __init__(self) -> None:
+        self.count, self._last = 0, dict[int, int]()
+
+    def add(self, seen: Room, ids: np.ndarray) -> int:
+        """The true objects that [N] ids match, with an IoU above 0.5 whatever their class."""
+        keys, truth = true_instances(seen)
+        theirs, ours, shared = cooccurrence(truth, ids)
+        sizes = np.bincount(truth)[theirs]
+        counted = (keys[theirs] >= 0) & (keys[theirs] & 0xFFFFFFFF > 0) & (sizes >= MIN_POINTS)
+        matched = counted & (ours > 0) & (3 * shared > sizes + np.bincount(ids)[ours])
+        for key, number in zip(keys[theirs[matched]].tolist(), ours[matched].tolist(), strict=True):
+            self.count += self._last.get(key, number) != number
+            self._last[key] = number
+        return int(matched.sum())
+
+
+class Replay:
+    """Objects, ids and latency are as the node gives them. AP is over objects of every score."""
+
+    def __init__(self, segmenter: Segmenter, reference: Room) -> None:
+        self._reference = reference.subset(np.flatnonzero(np.isfinite(reference.cloud.xyz).all(1)))
+        if (true_instances(self._reference)[0].clip(0) & 0xFFFFFFFF == 0).all():
+            raise InputError("the reference has no labelled object")
+        lenient = copy.copy(segmenter)
+        lenient.settings = replace(segmenter.settings, min_score=0)
+        self._deployed, self._lenient = Tracker(segmenter), Tracker(lenient)
+        self._reach = REACH / segmenter.settings.metres_per_unit
+        self._tree, self._switches = _tree(self._reference.cloud.xyz), Switches()
+        self._first: int | None = None
+        self._rows: list[dict[str, Any]] = []
+        self._notes: tuple[str, ...] = ()
+
+    def add(self, recorded: Recorded) -> Segmentation:
+        cloud = recorded.cloud
+        scored = self._lenient(
+            cloud
+        )  # first, so that loading the kernels is no part of the latency
+        start = time.perf_counter()
+        result = self._deployed(cloud)
+        seconds = time.perf_counter() - start + recorded.seconds
+
+        # Scores are on the reference's points, so that they do not depend on the map's spacing.
+        finite = np.flatnonzero(np.isfinite(cloud.xyz).all(1))
+        xyz, options = cloud.xyz[finite], {"distance_upper_bound": self._reach, "workers": -1}
+        nearest = _tree(xyz).query(self._reference.cloud.xyz, **options)[1]
+        covered = np.flatnonzero(nearest < len(xyz))
+        seen, rows = self._reference.subset(covered), finite[nearest[covered]]
+        fitting = np.isfinite(self._tree.query(xyz[:: 1 + len(xyz) // 20_000], **options)[0])
+        evaluator = Evaluator()
+        evaluator.add(seen, scored.instance[rows], scores_of(scored))
+
+        self._first = recorded.received if self._first is None else self._first
+        self._notes = result.notes
+        self._rows.append(
+            {
+                "time": (recorded.received - self._first) / 1e9,
+                "points": len(cloud),
+                "coverage": 100 * len(covered) / len(nearest),
+                "fit": 100 * int(fitting.sum()) / max(len(fitting), 1),
+                **evaluator.means(),
+                "objects": len(result.objects),
+                "matched": self._switches.add(seen, result.instance[rows]),
+                "id_switches": self._switches.count,
+                "seconds": seconds,
+            }
+        )
+        return result
+
+    def figures(self, notes: list[str]) -> dict[str, Any]:
+        """What `--json` writes. The accuracy at the top is that of the last map with points."""
+        rows = [row for row in self._rows if row["points"]]
+        if not rows:
+            raise InputError("the bag has no cloud with points")
+        last, seconds = rows[-1], [row["seconds"] for row in rows]
+        if max(last["fit"], last["coverage"]) < _LEAST_FIT or "ap" not in last:
+            raise InputError(
+                f"the last map covers {last['coverage']:.0f}% of the reference and "
+                f"{'little' if 'ap' in last else 'none'} of its objects. Both must be in one frame "
+                "and unit, and scans need --accumulate"
+            )
+        if max(last["fit"], last["coverage"]) < 80:
+            notes = [*notes, f"only {last['fit']:.0f}% of the last map lies on the reference"]
+        quantiles = np.quantile(seconds, [0.5, 0.95, 1]).tolist()
+        return {key: last[key] for key in ("ap", "ap50", "ap25", "coverage")} | {
+            "id_switches": self._switches.count,
+            "latency": dict(zip(("median", "p95", "max"), quantiles, strict=True)),
+            "notes": [*notes, *self._notes],
+            "maps": self._rows,
+        }
+
+
+def _tree(xyz: np.ndarray) -> KDTree:
+    return KDTree(xyz, balanced_tree=False, compact_nodes=False)

@@ -1,0 +1,61 @@
+"""A room's pictures for the report: the five of PBNet's supplement, and the parts."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from ipca_ros.classes import NO_LABEL, STUFF
+from ipca_ros.cloud import Room
+from ipca_ros.evaluation.ap import cooccurrence, true_instances
+from ipca_ros.evaluation.guesses import Guess
+from ipca_ros.io.palette import class_colours, object_colours
+from ipca_ros.io.picture import cut_away, dot_size, own_colours
+from ipca_ros.io.render import View, render
+
+_PIXELS, _POINTS, _YAW = 520, 500_000, 0.45
+
+
+def _instances(room: Room, guess: Guess, min_score: float) -> tuple[np.ndarray, np.ndarray]:
+    """[N] true and [N] predicted ids. An object that matches a true one has that one's id."""
+    keys, truth = true_instances(room)
+    truth = np.where((keys >= 0) & (keys & 0xFFFFFFFF > 0), np.arange(len(keys)) + 1, 0)[truth]
+    ids = np.zeros(max(guess.scores, default=0) + 1, int)
+    for number, hypotheses in guess.scores.items():
+        if any(score >= min_score and name not in STUFF for name, score in hypotheses):
+            ids[number] = len(keys) + number
+    ours, theirs, shared = cooccurrence(guess.instance, truth)
+    union = np.bincount(guess.instance)[ours] + np.bincount(truth)[theirs] - shared
+    same = (2 * shared > union) & (theirs > 0) & (ids[ours] > 0)
+    ids[ours[same]] = theirs[same]
+    return truth, ids[guess.instance]
+
+
+def room_views(room: Room, guess: Guess, min_score: float) -> dict[str, bytes]:
+    """WebP images by their titles. Objects under `min_score` are not drawn."""
+    true, predicted = _instances(room, guess, min_score)
+    rows = np.flatnonzero(np.isfinite(room.cloud.xyz).all(1))[:: 1 + len(room.cloud) // _POINTS]
+    xyz = room.cloud.xyz[rows] @ guess.levelling.T
+    # The model's labels say what is wall and ceiling, since a data set may leave those out.
+    kept = (true[rows] > 0) | (predicted[rows] > 0)
+    shown, floor = cut_away(xyz, guess.label[rows], guess.classes, kept, _YAW)
+    rows, xyz = rows[shown], xyz[shown]
+    view, dot = View.framing(xyz, _YAW, _PIXELS), dot_size(xyz)
+
+    def by_class(label: np.ndarray, classes: tuple[str, ...]) -> np.ndarray:
+        return class_colours((*classes, ""))[np.where(label == NO_LABEL, len(classes), label)]
+
+    rgb = None if room.cloud.rgb is None else room.cloud.rgb[rows]
+    panels = {
+        "Input": own_colours(rgb, xyz[:, 2] - floor),
+        "True classes": by_class(room.label[rows], room.classes),
+        "Predicted classes": by_class(guess.label[rows], guess.classes),
+        "Parts": object_colours(guess.part[rows]),
+        "True instances": object_colours(true[rows]),
+        "Predicted instances": object_colours(predicted[rows]),
+    }
+    images = {}
+    for title, pixels in zip(panels, render(xyz, panels.values(), view, dot), strict=True):
+        Image.fromarray(pixels).save(buffer := io.BytesIO(), "webp", quality=70, method=2)
+        images[title] = buffer.getvalue()
+    return images

@@ -1,0 +1,84 @@
+"""Results as a ROS 2 bag with the node's topics, through rosbags. No ROS is needed."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from rosbags import interfaces
+from rosbags.interfaces import Nodetype
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from ipca_ros.cloud import Segmentation
+from ipca_ros.errors import InputError, blaming
+from ipca_ros.io.bags import Recorded
+from ipca_ros.io.messages import Messages
+
+_DEFINITIONS = Path(__file__).parents[1] / "interfaces"
+_UNSET = interfaces.QosTime(0, 0)
+_LATCHED = interfaces.Qos(
+    interfaces.QosHistory.KEEP_LAST, 1, interfaces.QosReliability.RELIABLE,
+    interfaces.QosDurability.TRANSIENT_LOCAL, _UNSET, _UNSET, interfaces.QosLiveliness.AUTOMATIC,
+    _UNSET, False,
+)  # fmt: skip
+
+
+def result_types() -> Typestore:
+    """Jazzy's, and ours."""
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for file in _DEFINITIONS.glob("*.msg"):
+        store.register(get_types_from_msg(file.read_text(), f"ipca_ros/msg/{file.stem}"))
+    return store
+
+
+def _make(store: Typestore, kind: str, /, **given: Any) -> Any:
+    """rosbags wants every field, and bytes as numpy arrays."""
+    field: Any
+    for name, (node, field) in store.fielddefs[kind][1]:
+        if node == Nodetype.SEQUENCE and field[0][1] == ("uint8", 0):
+            given[name] = np.frombuffer(given.get(name, b""), np.uint8)
+        elif name not in given and node == Nodetype.NAME:
+            given[name] = _make(store, field)
+        elif name not in given:
+            given[name] = [] if node == Nodetype.SEQUENCE else "" if field[0] == "string" else 0
+    return store.types[kind](**given)
+
+
+@contextmanager
+def result_bag(folder: Path) -> Iterator[Callable[[Recorded, Segmentation], None]]:
+    """Gives the function that adds a result. The folder appears whole, or not at all."""
+    if folder.exists():
+        raise InputError(f"{folder} exists, and a bag is never overwritten")
+    store, connections = result_types(), dict[str, interfaces.Connection]()
+    messages = Messages(lambda name: partial(_make, store, name.replace("/", "/msg/")))
+
+    def add(recorded: Recorded, result: Segmentation) -> None:
+        sec, nanosec = divmod(recorded.stamp, 10**9)
+        stamp = messages.kind("builtin_interfaces/Time")(sec=sec, nanosec=nanosec)
+        header = messages.kind("std_msgs/Header")(stamp=stamp, frame_id=recorded.frame)
+        for name, message in {
+            "objects": messages.instance_array(header, result.objects, result.classes),
+            "cloud": messages.labelled_cloud(header, result),
+            "markers": messages.markers(header, result.objects),
+            "display": messages.display_cloud(header, result),
+        }.items():
+            kind = message.__msgtype__
+            if name not in connections:
+                connections[name] = writer.add_connection(
+                    f"/ipca/{name}", kind, typestore=store, offered_qos_profiles=[_LATCHED]
+                )
+            writer.write(connections[name], recorded.received, store.serialize_cdr(message, kind))
+
+    with blaming(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        hidden = TemporaryDirectory(".partial", ".", folder.parent)
+    with hidden:
+        with Writer(Path(hidden.name, folder.name), version=8) as writer:
+            yield add
+        with blaming(folder):
+            Path(hidden.name, folder.name).rename(folder)
