@@ -4,9 +4,11 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import rclpy
 from ipca_ros.msg import InstanceArray
 from rclpy.serialization import serialize_message
@@ -40,9 +42,12 @@ def resident(pid: int, field: str = "VmRSS") -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 2**20
 
 
+def _message(cloud: Cloud) -> PointCloud2:
+    return messages.cloud(Header(frame_id="map"), to_table(cloud, packed_colour=True))
+
+
 def _row(name: str, cloud: Cloud, folder: Path) -> list[str]:
     segmenter = Segmenter.load(device="cpu")
-    message = messages.cloud(Header(frame_id="map"), to_table(cloud, packed_colour=True))
     with robot(folder) as peer:
         publisher = peer.node.create_publisher(PointCloud2, "/map", LATCHED)
         outputs = (InstanceArray, "/ipca/objects"), (PointCloud2, "/ipca/cloud")
@@ -61,16 +66,17 @@ def _row(name: str, cloud: Cloud, folder: Path) -> list[str]:
             peer.until(all_came)
             return [seconds[number] for number in range(len(heard))]
 
-        publisher.publish(message)
+        publisher.publish(_message(cloud))
         start = time.perf_counter()
         node = peer.start("device:=cpu")
         first = max(waits(start))
         rounds = []
-        for number in range(5 if len(cloud) > 1e6 else 15):
-            message.header.stamp.sec = number + 1
-            data = serialize_message(message)
+        for _ in range(5 if len(cloud) > 1e6 else 15):
+            # A map that had not moved would be answered from the tiles of the last.
+            cloud = Cloud(cloud.xyz + np.float32(0.002), cloud.rgb)
+            data = serialize_message(_message(cloud))
             time.sleep(0.2)
-            alone = timed(lambda: segmenter(cloud))
+            alone = timed(partial(segmenter, cloud))
             time.sleep(0.2)
             start = time.perf_counter()
             publisher.publish(data)

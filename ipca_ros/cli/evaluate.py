@@ -111,9 +111,9 @@ def evaluate(
             out_bag,
         )
     else:
-        if team.leads and any(source.splits for source in sources):
-            kinds = sorted({source.splits[0] for source in sources if source.splits})
-            typer.echo(f"{len(sources)} rooms of the split {', '.join(kinds)}")
+        kinds = ", ".join(sorted({source.splits[0] for source in sources if source.splits}))
+        if team.leads:
+            typer.echo(f"rooms: {len(sources)}" + f", of the split {kinds}" * bool(kinds))
         taken = "whole, with their own segments" if segments else "whole" if whole else "as maps"
         about |= {"Split": split, "Rooms taken": taken}
         figures = score_rooms(sources, segmenter, team, about, whole, segments, report, submission)

@@ -28,7 +28,7 @@ def _print_rooms(figures: dict[str, Any]) -> None:
     for name, iou in figures["iou"].items():
         row = figures["classes"].get(name, {}) | {"iou": iou}
         rows.append((name, row.get("instances", ""), *_cells(row, *_AP, "iou")))
-    rows.append((f"mean, {figures['rooms']} rooms", "", *_cells(figures, *_AP, "miou")))
+    rows.append(("mean", "", *_cells(figures, *_AP, "miou")))
     rows.append(("the parts' oracle", "", *_cells(figures["oracle"], *_AP, "iou")))
     common.print_table(("class", "instances", "AP", "AP50", "AP25", "IoU"), rows)
 

@@ -13,7 +13,7 @@ from ipca_ros.io.palette import class_colours, object_colours
 from ipca_ros.io.picture import cut_away, dot_size, own_colours
 from ipca_ros.io.render import View, render
 
-_PIXELS, _POINTS, _YAW = 520, 500_000, 0.45
+_PIXELS, _POINTS, _YAW = 420, 500_000, 0.45
 
 
 def _instances(room: Room, guess: Guess, min_score: float) -> tuple[np.ndarray, np.ndarray]:
@@ -56,6 +56,6 @@ def room_views(room: Room, guess: Guess, min_score: float) -> dict[str, bytes]:
     }
     images = {}
     for title, pixels in zip(panels, render(xyz, panels.values(), view, dot), strict=True):
-        Image.fromarray(pixels).save(buffer := io.BytesIO(), "webp", quality=70, method=2)
+        Image.fromarray(pixels).save(buffer := io.BytesIO(), "webp", quality=60, method=2)
         images[title] = buffer.getvalue()
     return images

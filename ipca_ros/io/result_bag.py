@@ -39,6 +39,7 @@ def result_types() -> Typestore:
 def _make(store: Typestore, kind: str, /, **given: Any) -> Any:
     """rosbags wants every field, and bytes as numpy arrays."""
     field: Any
+    given = {"w": 1} | given if kind.endswith("/Quaternion") else given  # as in ROS
     for name, (node, field) in store.fielddefs[kind][1]:
         if node == Nodetype.SEQUENCE and field[0][1] == ("uint8", 0):
             given[name] = np.frombuffer(given.get(name, b""), np.uint8)

@@ -56,7 +56,6 @@ class Journal:
             # SummaryWriter's queue would be lost to a kill. A relative path could pass for a URL.
             self._events = EventsWriter(str(self.folder.resolve() / "events"), f".{time.time_ns()}")
         with closing(self._events):
-            self._write(0, file_version="brain.Event:2")
             self._write(steps_kept + 1, session_log=SessionLog(status=SessionLog.START))
             yield
 

@@ -6,7 +6,7 @@ import pytest
 pytest.importorskip("ipca_ros.msg", reason="the messages are not built; `make test` builds them")
 
 from bag_writer import BagWriter
-from helpers import joined, moved, subset
+from helpers import TINY, joined, moved, subset
 from ipca_ros.srv import Query
 from ros_helpers import VOLATILE, Mapper, centres, connected, field, ids
 from rosbags.rosbag2 import Reader
@@ -16,6 +16,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from benchmarks.compare import lasting
 from benchmarks.maps import growing, storey
 from ipca_ros import Cloud
+from ipca_ros.model.file import save_model
+from ipca_ros.model.ipca import IPCA
 from ipca_ros.synth.rooms import generate_room
 
 
@@ -111,3 +113,12 @@ def test_sensor_msgs_py_reads_the_cloud(peer, room, result):
     clouds = peer.listen(PointCloud2, "/ipca/cloud")
     Mapper(peer)(room.cloud)
     assert (reader.read_points(peer.until(lambda: clouds)[0])["instance"] == result.instance).all()
+
+
+def test_the_class_names_are_the_models(peer, room, tmp_path):
+    classes = ["floor", "<b>x</b>", "=1+1"]
+    save_model(IPCA(TINY.updated({"classes": classes})), tmp_path / "own")
+    peer.start(f"model:={tmp_path / 'own'}")
+    mapper = Mapper(peer)
+    mapper(room.cloud)
+    assert mapper.heard[-1].classes == classes
