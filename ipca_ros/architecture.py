@@ -150,7 +150,7 @@ PRESETS = {
         classes=SCANNET,
         voxel=0.02,
         inputs="centred",
-        parts=PartsConfig(radius=0.05, merging=0.01, min_voxels=20, colour_weight=0, step_weight=0),
+        parts=PartsConfig(radius=0.05, merging=0.01, min_voxels=20),
         network=NetworkConfig(
             widths=(32, 64, 96, 128, 160, 192, 224),
             blocks=(2,) * 7,
