@@ -50,6 +50,9 @@ def read_class_list(path: Path) -> ClassList:
             if all(matches) or (len(lines) > 2 and all(matches[1:])):  # perhaps under a heading
                 names = [each["name"] for each in matches if each]
                 numbers = [int(each["number"]) for each in matches if each]
+        plain = [x for x in lines if not (_NUMBERED.fullmatch(x) or _NUMBERED_LAST.fullmatch(x))]
+        if names is lines and 0 < len(plain) <= len(lines) / 2:
+            raise InputError(f"other lines have a whole number and a name, but not {plain[-1]!r}")
         if odd := [name for name in names if re.search("[,;\t]", name)]:
             raise InputError(f"a line must be a name, or a number and a name, not {odd[0]!r}")
         if max(numbers) >= NO_LABEL:

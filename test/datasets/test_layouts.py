@@ -181,6 +181,7 @@ def test_cloudcompare_with_a_class_list_as_people_write_it(tmp_path, text, encod
     [
         ("", "lists 0 classes"),
         ("a\nb\na", "'a' twice"),
+        ("0 a\n1 b\nc\n3 d", "but not 'c'"),
         ("a,b,c\nd,e,f", "a line must be a name"),
         (
             "1 a\n2 b\n3 c",
