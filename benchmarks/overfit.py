@@ -17,11 +17,12 @@ NARROW = {"widths": [16, 32, 48, 64, 80, 96, 112], "criterion_widths": [16, 32]}
 
 
 def main(steps: str = "400") -> None:
+    # SCN also sees proposals. From two rooms' true masks alone it learns their exact outlines, and
+    # misnames proposals that differ by a few voxels.
     recipe = Recipe(
         preset="paper", steps=int(steps), batch=2, augmentation="none", optimiser="adam",
         schedule="one_cycle", learning_rate=0.01, weight_decay=0, class_balance=0,
-        scoring_from=0.25, scn_on_proposals=False,
-        save_every=int(steps) // 16, validate_every=int(steps) // 4,
+        scoring_from=0.25, save_every=int(steps) // 16, validate_every=int(steps) // 4,
     )  # fmt: skip
     with TemporaryDirectory() as name:
         folder, history = Path(name), {}
