@@ -1,6 +1,7 @@
 """Points on the faces of a mesh."""
 
 import numpy as np
+from numba import njit
 
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
@@ -25,16 +26,27 @@ def fill_faces(cloud: Cloud, voxel: float) -> Cloud:
             f"{MAX_POINTS // 10:,}. If it is in millimetres or centimetres, set unit (--unit)"
         )
 
-    face = np.repeat(np.arange(len(faces)), counts.astype(int))
-    number = np.arange(1, len(face) + 1) - (counts.cumsum() - counts)[face]
-    u, v = (0.5 + number / [[_PLASTIC], [_PLASTIC**2]]) % 1
-    u, v = np.where(u + v > 1, [1 - u, 1 - v], [u, v])
-
     def filled(values: np.ndarray) -> np.ndarray:
-        corners = zip((1 - u - v, u, v), faces[face].T, strict=True)
-        inner = sum(weight[:, None] * values[corner] for weight, corner in corners)
-        return np.vstack(
-            [values, np.asarray(inner + 0.5 * (values.dtype == np.uint8), values.dtype)]
-        )
+        inner = _on_faces(values.astype(np.float64), faces.astype(np.int64), counts.astype(int))
+        inner += 0.5 * (values.dtype == np.uint8)
+        return np.concatenate([values, inner], dtype=values.dtype, casting="unsafe")
 
     return Cloud(filled(cloud.xyz), None if cloud.rgb is None else filled(cloud.rgb))
+
+
+@njit(cache=True, nogil=True)
+def _on_faces(values: np.ndarray, faces: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """[sum of counts, 3]: the vertices' [N, 3] values at so many places on each of [F, 3] faces."""
+    inner, row = np.empty((counts.sum(), 3)), 0
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        for number in range(1, counts[face] + 1):
+            u, v = 0.5 + number / _PLASTIC, 0.5 + number / _PLASTIC**2
+            u, v = u - np.floor(u), v - np.floor(v)
+            u, v = (1 - u, 1 - v) if u + v > 1 else (u, v)
+            for axis in range(3):
+                inner[row, axis] = (
+                    (1 - u - v) * values[a, axis] + u * values[b, axis] + v * values[c, axis]
+                )
+            row += 1
+    return inner
