@@ -1,6 +1,5 @@
 """A segmentation as ROS messages, for the node and for bags alike."""
 
-from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -14,9 +13,7 @@ from ipca_ros.io.palette import object_colours
 from ipca_ros.io.pointcloud2 import describe_fields
 
 _CORNERS = list(product((-0.5, 0.5), repeat=3))
-_EDGE_ENDS = [
-    _CORNERS[end] for a in range(8) for bit in (1, 2, 4) if not a & bit for end in (a, a | bit)
-]
+_EDGE_ENDS = [end for a in range(8) for bit in (1, 2, 4) if not a & bit for end in (a, a | bit)]
 _LINE_LIST, _TEXT_VIEW_FACING, _DELETEALL = 5, 9, 3  # Marker's constants
 
 
@@ -24,22 +21,21 @@ _LINE_LIST, _TEXT_VIEW_FACING, _DELETEALL = 5, 9, 3  # Marker's constants
 class Messages:
     # From a name such as geometry_msgs/Pose to what makes one. A field that is left out is zero.
     kind: Callable[[str], Callable[..., Any]]
+    fill: Callable[[Any, np.ndarray], None]  # gives an empty PointCloud2 its [B] bytes
 
     def cloud(self, header: Any, table: np.ndarray, height: int = 1) -> Any:
         """From a structured array of `height` equal rows."""
-        # rclpy takes an array('B') as it is, and anything else byte by byte.
-        data = array("B")
-        data.frombytes(table.view(np.uint8))  # type: ignore[arg-type]
-        return self.kind("sensor_msgs/PointCloud2")(
+        message = self.kind("sensor_msgs/PointCloud2")(
             header=header,
             height=height,
             width=len(table) // height,
             fields=[self.kind("sensor_msgs/PointField")(**f) for f in describe_fields(table)],
             point_step=table.itemsize,
             row_step=table.nbytes // height,
-            data=data,
             is_dense=all(np.isfinite(table[axis]).all() for axis in "xyz"),
         )
+        self.fill(message, table.view(np.uint8))
+        return message
 
     def labelled_cloud(self, header: Any, result: Segmentation, height: int = 1) -> Any:
         table = to_table(
@@ -96,7 +92,8 @@ class Messages:
             shared = {"header": header, "id": each.id, "color": colour(r=r, g=g, b=b, a=1.0)}
             width, depth, height = each.size
             box = marker(ns="boxes", type=_LINE_LIST, scale=vector(x=0.015), **shared)
-            box.points = [point(x=x * width, y=y * depth, z=z * height) for x, y, z in _EDGE_ENDS]
+            corners = [point(x=x * width, y=y * depth, z=z * height) for x, y, z in _CORNERS]
+            box.points = [corners[end] for end in _EDGE_ENDS]
             name = marker(ns="names", type=_TEXT_VIEW_FACING, scale=vector(z=0.15), **shared)
             box.pose, name.pose, name.text = self.pose(each), self.pose(each), each.label
             name.pose.position.z += height / 2 + 0.1

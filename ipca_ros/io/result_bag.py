@@ -37,12 +37,12 @@ def result_types() -> Typestore:
 
 
 def _make(store: Typestore, kind: str, /, **given: Any) -> Any:
-    """rosbags wants every field, and bytes as numpy arrays."""
+    """rosbags wants every field."""
     field: Any
     given = {"w": 1} | given if kind.endswith("/Quaternion") else given  # as in ROS
     for name, (node, field) in store.fielddefs[kind][1]:
-        if node == Nodetype.SEQUENCE and field[0][1] == ("uint8", 0):
-            given[name] = np.frombuffer(given.get(name, b""), np.uint8)
+        if name not in given and node == Nodetype.SEQUENCE and field[0][1] == ("uint8", 0):
+            given[name] = np.empty(0, np.uint8)
         elif name not in given and node == Nodetype.NAME:
             given[name] = _make(store, field)
         elif name not in given:
@@ -56,7 +56,10 @@ def result_bag(folder: Path) -> Iterator[Callable[[Recorded, Segmentation], None
     if folder.exists():
         raise InputError(f"{folder} exists, and a bag is never overwritten")
     store, connections = result_types(), dict[str, interfaces.Connection]()
-    messages = Messages(lambda name: partial(_make, store, name.replace("/", "/msg/")))
+    messages = Messages(
+        lambda name: partial(_make, store, name.replace("/", "/msg/")),
+        lambda cloud, data: setattr(cloud, "data", data),
+    )
 
     def add(recorded: Recorded, result: Segmentation) -> None:
         sec, nanosec = divmod(recorded.stamp, 10**9)

@@ -12,4 +12,5 @@ def _kind(name: str) -> type:
     return getattr(import_module(f"{package}.msg"), kind)
 
 
-messages = Messages(_kind)
+# In place, since rclpy's constructor and its setter each copy the bytes again.
+messages = Messages(_kind, lambda cloud, data: cloud.data.frombytes(data))
