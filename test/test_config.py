@@ -7,7 +7,7 @@ import yaml
 from ipca_ros import InputError, Settings
 from ipca_ros.architecture import PRESETS, ModelConfig
 from ipca_ros.config import NodeSettings
-from ipca_ros.training.recipe import Recipe
+from ipca_ros.training.recipe import Recipe, read_stages
 
 ROOT = Path(__file__).parents[1]
 
@@ -56,10 +56,14 @@ def test_the_parameter_file_holds_the_defaults():
 
 
 @pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("config/train/*.yaml")), ids=lambda path: path.name
+    "path", sorted(ROOT.glob("config/train/**/*.yaml")), ids=lambda path: path.name
 )
 def test_the_recipes_are_valid(path):
-    assert Recipe().updated(yaml.safe_load(path.read_text())) != Recipe()
+    stages = read_stages(path, False, {})
+    assert stages
+    for stage in stages:
+        assert stage.recipe != Recipe()
+        assert PRESETS[stage.recipe.preset or "default"].updated(stage.model)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("config/presets/*")), ids=lambda path: path.name)
