@@ -24,6 +24,7 @@ lint: test-env
 	$(TEST_ENV)/bin/ruff check . scripts/*
 	$(TEST_ENV)/bin/ruff format --check . scripts/*
 	$(TEST_ENV)/bin/mypy
+	$(TEST_ENV)/bin/lint-imports --no-cache
 
 bench: test-env
 	$(TEST_ENV)/bin/pip install --quiet -r benchmarks/requirements.txt

@@ -12,19 +12,19 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from benchmarks.compare import agreement
+from harness.compare import agreement
 from ipca_ros import Cloud, Segmenter
-from ipca_ros.classes import STUFF
+from ipca_ros.basics.classes import STUFF
 from ipca_ros.cloud import Room
 from ipca_ros.datasets.catalogue import find_rooms
 from ipca_ros.evaluation.ap import MIN_POINTS, Evaluator
-from ipca_ros.model.criterion import Cubes
-from ipca_ros.model.ipca import IPCA
-from ipca_ros.objects import MIN_HYPOTHESIS
+from ipca_ros.method.model.criterion import Cubes
+from ipca_ros.method.model.ipca import IPCA
+from ipca_ros.method.pipeline import predict, propose
+from ipca_ros.method.scene import prepare
+from ipca_ros.method.voxels import voxelise_cloud
+from ipca_ros.objects.description import MIN_HYPOTHESIS
 from ipca_ros.ops.segments import segment_mean
-from ipca_ros.pipeline import predict, propose
-from ipca_ros.scene import prepare
-from ipca_ros.voxels import voxelise_cloud
 
 # Each point stands at its cell's centre, so it takes its cell's label.
 INPUTS: dict[str, Callable[[Cloud], Cloud]] = {

@@ -18,7 +18,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from ipca_ros import Cloud, Segmentation, Segmenter
-from ipca_ros.architecture import GroupingConfig, PartsConfig
+from ipca_ros.method.architecture import GroupingConfig, PartsConfig
 from ipca_ros.ops.dispatch import twins_only
 
 
@@ -136,8 +136,8 @@ def _vote_for_leftovers(
     scaled = _apart(xyz / reach[:, None], group)
     near = _tree(scaled[left]).sparse_distance_matrix(_tree(scaled[core]), 1, output_type="ndarray")
     shape = len(left), result.max() + 1
-    tally = coo_array((np.ones(len(near)), (near["i"], result[core[near["j"]]])), shape).toarray()
+    metrics = coo_array((np.ones(len(near)), (near["i"], result[core[near["j"]]])), shape).toarray()
     distances, nearest = _tree(xyz.numpy()[core]).query(xyz.numpy()[left], workers=-1)
     fallback = np.where(distances < nearest_within, result[core[nearest]], -1)
-    result[left] = np.where(tally.any(1), tally.argmax(1), fallback)
+    result[left] = np.where(metrics.any(1), metrics.argmax(1), fallback)
     return torch.from_numpy(result)

@@ -7,9 +7,9 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.compare import lasting
-from benchmarks.maps import Maps, growing, storey, usual_rooms
 from benchmarks.measure import command, ms, race, ratio, table, timed
+from harness.compare import lasting
+from harness.maps import Maps, growing, storey, usual_rooms
 from ipca_ros import Cloud, Segmenter, Tracker
 from ipca_ros.cloud import Room
 from ipca_ros.evaluation.ap import Evaluator

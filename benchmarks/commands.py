@@ -7,8 +7,8 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.maps import Maps
 from benchmarks.measure import command, ms, race, table
+from harness.maps import Maps
 
 
 def _growth(arguments: Callable[[int], list[object]], many: int) -> tuple[float, float, float]:

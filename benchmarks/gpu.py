@@ -14,13 +14,13 @@ from tempfile import TemporaryDirectory
 import torch
 
 from benchmarks import network
-from benchmarks.maps import Maps
 from benchmarks.measure import ms, race, table
+from harness.maps import Maps
 from ipca_ros import Segmenter
-from ipca_ros.architecture import PRESETS
-from ipca_ros.cuda_ops.device import choose_device
-from ipca_ros.model.file import save_model
-from ipca_ros.model.ipca import IPCA
+from ipca_ros.basics.device import choose_device
+from ipca_ros.method.architecture import PRESETS
+from ipca_ros.method.model.file import save_model
+from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.segmenter import STAGES
 
 

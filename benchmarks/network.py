@@ -6,20 +6,20 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from benchmarks.maps import Maps
 from benchmarks.measure import ms, race, ratio, table
-from ipca_ros.architecture import PRESETS
+from harness.maps import Maps
 from ipca_ros.cloud import Cloud, Room
-from ipca_ros.model.file import load_model
-from ipca_ros.model.ipca import IPCA
+from ipca_ros.method.architecture import PRESETS
+from ipca_ros.method.model.file import load_model
+from ipca_ros.method.model.ipca import IPCA
+from ipca_ros.method.scene import Scene, prepare
+from ipca_ros.method.voxels import voxelise_cloud
 from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.grid import Grid, SparseGrid
-from ipca_ros.ops.spconv_engine import SpconvEngine
-from ipca_ros.scene import Scene, prepare
+from ipca_ros.ops.spconv_engine import SpconvGrids
 from ipca_ros.training.data import make_batch
 from ipca_ros.training.recipe import Recipe
 from ipca_ros.training.trainer import Trainer
-from ipca_ros.voxels import voxelise_cloud
 
 
 def scene_of(cloud: Cloud, model: IPCA) -> Scene:
@@ -34,7 +34,7 @@ def backbone(model: IPCA, scene: Scene, engine: Callable[[Tensor], Grid], twins:
 
 
 def backbone_rows(name: str, model: IPCA, cloud: Cloud, package: str = "spconv") -> list[object]:
-    scene, peer = scene_of(cloud, model), SpconvEngine(model.device, package)
+    scene, peer = scene_of(cloud, model), SpconvGrids(model.device, package)
     engines = (SparseGrid, False), (peer, True), (SparseGrid, True)
     jobs = [partial(backbone, model, scene, *each) for each in engines]
     ours, theirs, twin = race(jobs, 2 if len(scene.keys) > 1e5 else 4, 2)

@@ -15,9 +15,9 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
-from benchmarks.maps import Maps
 from benchmarks.measure import ms, table, timed
-from benchmarks.peer import Peer
+from harness.maps import Maps
+from harness.peer import Peer
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.io.fields import to_table
 from ipca_ros.ros.messages import messages

@@ -6,8 +6,8 @@ from functools import partial
 from statistics import median
 
 from benchmarks.baseline import Baseline
-from benchmarks.maps import Maps
 from benchmarks.measure import command, ms, race, ratio, table
+from harness.maps import Maps
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.evaluation.ap import Evaluator
 from ipca_ros.segmenter import STAGES

@@ -8,9 +8,9 @@ from ipca_ros.msg import InstanceArray
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
-from benchmarks.maps import Maps, storey
 from benchmarks.measure import table
 from benchmarks.node import resident, robot
+from harness.maps import Maps, storey
 from ipca_ros import Cloud
 from ipca_ros.io.fields import to_table
 from ipca_ros.ros.messages import messages

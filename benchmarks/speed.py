@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks.maps import Maps
 from benchmarks.measure import ms, race
+from harness.maps import Maps
 
 SECTIONS = ("pipeline", "network", "commands", "node", "building", "soak")
 

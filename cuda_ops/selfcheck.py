@@ -30,10 +30,10 @@ def triton_kernels() -> Kernels:
 
 def check(kernels: Kernels, device: torch.device) -> None:
     """Raises AssertionError where a kernel and its twin disagree on a small, seeded input."""
-    dice = torch.Generator().manual_seed(0)
+    rand = torch.Generator().manual_seed(0)
 
     def random(*shape: int) -> Tensor:
-        return torch.rand(*shape, generator=dice, device="cpu").to(device)
+        return torch.rand(*shape, generator=rand, device="cpu").to(device)
 
     def agree(primitive: Primitive[..., Any], got: Any, wanted: Any, tolerance: float = 0) -> None:
         def message(detail: str) -> str:

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from ipca_ros.cloud import Cloud, Segmentation
     from ipca_ros.config import Settings
     from ipca_ros.errors import InputError
-    from ipca_ros.mapping.accumulation import VoxelMap
-    from ipca_ros.mapping.object_map import ObjectMap
+    from ipca_ros.maps.accumulation import VoxelMap
+    from ipca_ros.objects.object_map import ObjectMap
     from ipca_ros.segmenter import Segmenter
     from ipca_ros.tracker import Tracker
 
@@ -33,9 +33,9 @@ _MODULES = {
     "Segmentation": "cloud",
     "Segmenter": "segmenter",
     "Settings": "config",
-    "ObjectMap": "mapping.object_map",
+    "ObjectMap": "objects.object_map",
     "Tracker": "tracker",
-    "VoxelMap": "mapping.accumulation",
+    "VoxelMap": "maps.accumulation",
 }
 
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from ipca_ros.basics.limits import MAX_POINTS
+from ipca_ros.basics.schema import Checked, setting
 from ipca_ros.errors import InputError
-from ipca_ros.limits import MAX_POINTS
-from ipca_ros.schema import Checked, setting
 
 UNITS = {"m": 1.0, "mm": 0.001, "cm": 0.01, "ft": 0.3048, "in": 0.0254}
 

@@ -9,26 +9,26 @@ from typing import Any
 import numpy as np
 import torch
 
+from ipca_ros.basics.device import Stopwatch
+from ipca_ros.basics.limits import check_points
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.config import Settings
-from ipca_ros.cuda_ops.device import Stopwatch
-from ipca_ros.engines import Engine
 from ipca_ros.errors import InputError
-from ipca_ros.limits import check_points
-from ipca_ros.mapping.labels import Labels, label_voxels
-from ipca_ros.mapping.levelling import Up
-from ipca_ros.mapping.survey import Survey
-from ipca_ros.mapping.surveyor import History, Surveyor
-from ipca_ros.mapping.tiles import Progress
-from ipca_ros.mesh import fill_faces
-from ipca_ros.model.file import SHIPPED, load_model
-from ipca_ros.objects import MIN_HYPOTHESIS, describe, label_points
-from ipca_ros.voxels import upload
+from ipca_ros.maps.labelling import History, MapLabeller
+from ipca_ros.maps.levelling import Up
+from ipca_ros.maps.mesh import fill_faces
+from ipca_ros.maps.tiles import Progress
+from ipca_ros.method.engine import Engine
+from ipca_ros.method.labels import Labels, label_voxels
+from ipca_ros.method.model.file import SHIPPED, load_model
+from ipca_ros.method.voxels import upload
+from ipca_ros.objects.description import MIN_HYPOTHESIS, describe, label_points
+from ipca_ros.objects.occupancy import Occupancy
 
 STAGES = ("parts", "backbone", "context", "grouping", "scoring")
 
 # Gives objects, which are numbered from 1, the ids that they are to have.
-Namer = Callable[[tuple[Instance, ...], Survey | None], tuple[Instance, ...]]
+Namer = Callable[[tuple[Instance, ...], Occupancy | None], tuple[Instance, ...]]
 
 
 class Segmenter:
@@ -75,25 +75,27 @@ class Segmenter:
         with self.engine.running(settings.threads):
             filled = fill_faces(cloud, model.config.voxel / unit)
             label = partial(label_voxels, model, self.engine.grid, watch.lap)
-            surveyor = Surveyor(model.config, settings, label, history, progress)
+            labeller = MapLabeller(model.config, settings, label, history, progress)
             rgb = None if filled.rgb is None else upload(filled.rgb, model.device)
-            found = surveyor(upload(filled.xyz, model.device), rgb, up) if len(cloud) else None
+            found = labeller(upload(filled.xyz, model.device), rgb, up) if len(cloud) else None
 
             objects: tuple[Instance, ...] = ()
-            survey, of_point = None, np.full(len(cloud) * (not found), -1)
+            occupancy, of_point = None, np.full(len(cloud) * (not found), -1)
             instance, of_voxel = np.zeros(0, np.int32), np.zeros(0, np.int16)
             if found:
                 voxels, labels, rotation = found
                 instance, of_voxel, scores = self._select(labels)
-                of_point, survey = (
+                of_point, occupancy = (
                     voxels.of_point.cpu().numpy(),
-                    Survey.of(voxels, instance, rotation),
+                    Occupancy.of(voxels, instance, rotation),
                 )
-                objects = describe(filled.xyz, unit, of_point, len(cloud), survey, scores, classes)
-            objects = name(objects, survey)
+                objects = describe(
+                    filled.xyz, unit, of_point, len(cloud), occupancy, scores, classes
+                )
+            objects = name(objects, occupancy)
             by_point = label_points(of_point[: len(cloud)], instance, of_voxel, objects)
         up = history.up or (0.0, 0.0, 1.0)
-        notes = tuple(surveyor.notes) if len(cloud) else ("the cloud is empty",)
+        notes = tuple(labeller.notes) if len(cloud) else ("the cloud is empty",)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
         return Segmentation(cloud, *by_point, classes, objects, notes, seconds, up, unit)
 

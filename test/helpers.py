@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ipca_ros import Cloud
-from ipca_ros.architecture import ModelConfig
+from ipca_ros.method.architecture import ModelConfig
 
 TINY_NETWORK = {"widths": [16, 16], "blocks": [0, 1], "context_width": 16, "criterion_widths": [16]}
 TINY = ModelConfig().updated({"network": TINY_NETWORK})

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from ipca_ros import InputError, Settings
-from ipca_ros.architecture import PRESETS, ModelConfig
 from ipca_ros.config import NodeSettings
+from ipca_ros.method.architecture import PRESETS, ModelConfig
 from ipca_ros.training.recipe import Recipe, read_stages
 
 ROOT = Path(__file__).parents[1]

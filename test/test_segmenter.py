@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from helpers import assert_same_objects, office_chairs_found, patch
 
-from ipca_ros import Cloud, InputError, Segmenter, limits, screening
-from ipca_ros.classes import NO_LABEL, STUFF
+from ipca_ros import Cloud, InputError, Segmenter
+from ipca_ros.basics import limits
+from ipca_ros.basics.classes import NO_LABEL, STUFF
 from ipca_ros.evaluation.ap import Evaluator
 from ipca_ros.io.files import read_cloud
+from ipca_ros.maps import screening
 from ipca_ros.synth.rooms import generate_room
 
 

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Column, Table
 
+from ipca_ros.basics.schema import read_yaml
 from ipca_ros.config import UNITS, NodeSettings, Settings
 from ipca_ros.errors import InputError, blaming
-from ipca_ros.schema import read_yaml
 
 if TYPE_CHECKING:
     from ipca_ros.segmenter import Segmenter
@@ -59,8 +59,8 @@ def load_segmenter(config: Path | None, **options: Any) -> "Segmenter":
             settings = settings.updated(document)
     settings = settings.updated(given(**options))
 
+    from ipca_ros.basics.distributed import own_device
     from ipca_ros.segmenter import Segmenter
-    from ipca_ros.team import own_device
 
     return Segmenter(replace(settings, device=own_device(settings.device)))
 

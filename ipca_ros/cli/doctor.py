@@ -56,7 +56,7 @@ def _interpreter() -> str:
 def _device(name: str) -> str:
     import torch
 
-    from ipca_ros.cuda_ops.device import choose_device
+    from ipca_ros.basics.device import choose_device
 
     device = choose_device(name)
     if device.type == "cuda":

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.cli import common
 from ipca_ros.cli.scoring import replay_bag, score_rooms
 from ipca_ros.datasets.catalogue import find_rooms, of_split
 from ipca_ros.errors import InputError
-from ipca_ros.io.atomic import write_atomically
 
 
 def evaluate(
@@ -90,11 +90,11 @@ def evaluate(
     if len({each.resolve() for each in outputs}) < len(outputs):
         raise InputError("--json and --report name the same file")
 
-    from ipca_ros.team import Team
+    from ipca_ros.basics.distributed import ProcessGroup
 
-    team = context.with_resource(Team.joined(segmenter.engine.device))
+    processes = context.with_resource(ProcessGroup.joined(segmenter.engine.device))
     about: dict[str, object] = {"Data": data, "Model": settings.model or "the shipped one"}
-    if reference and team.size > 1:
+    if reference and processes.size > 1:
         raise InputError("a bag is replayed in order, by one process: leave out torchrun")
     if reference:
         period = 2.0 * accumulate if period is None else period
@@ -112,12 +112,16 @@ def evaluate(
         )
     else:
         kinds = ", ".join(sorted({source.splits[0] for source in sources if source.splits}))
-        if team.leads:
+        if processes.leads:
             typer.echo(f"rooms: {len(sources)}" + f", of the split {kinds}" * bool(kinds))
         taken = "whole, with their own segments" if segments else "whole" if whole else "as maps"
         about |= {"Split": split, "Rooms taken": taken}
-        figures = score_rooms(sources, segmenter, team, about, whole, segments, report, submission)
-    if team.leads and json_file:
+        figures = score_rooms(
+            sources, segmenter, processes, about, whole, segments, report, submission
+        )
+    if processes.leads and json_file:
         write_atomically(json_file, json.dumps(figures, indent=1).encode() + b"\n")
-    if team.leads and (written := [str(each) for each in (*outputs, submission, out_bag) if each]):
+    if processes.leads and (
+        written := [str(each) for each in (*outputs, submission, out_bag) if each]
+    ):
         typer.echo(f"wrote {', '.join(written)}")

@@ -13,8 +13,8 @@ from ipca_ros.datasets.source import Source
 from ipca_ros.errors import InputError, blaming
 
 if TYPE_CHECKING:
+    from ipca_ros.basics.distributed import ProcessGroup
     from ipca_ros.segmenter import Segmenter
-    from ipca_ros.team import Team
 
 _AP = ("ap", "ap50", "ap25")
 
@@ -34,44 +34,45 @@ def _print_rooms(figures: dict[str, Any]) -> None:
 
 
 def score_rooms(
-    sources: Sequence[Source], segmenter: "Segmenter", team: "Team", about: dict[str, object],
-    whole: bool, segments: bool, report: Path | None, submission: Path | None,
+    sources: Sequence[Source], segmenter: "Segmenter", processes: "ProcessGroup",
+    about: dict[str, object], whole: bool, segments: bool, report: Path | None,
+    submission: Path | None,
 ) -> dict[str, Any]:  # fmt: skip
     from ipca_ros.evaluation.ap import MIN_POINTS
-    from ipca_ros.evaluation.guesses import guess_as_deployed, guess_whole
+    from ipca_ros.evaluation.metrics import Metrics
+    from ipca_ros.evaluation.predictions import predict_as_deployed, predict_whole
     from ipca_ros.evaluation.submission import IDS, write_submission
-    from ipca_ros.evaluation.tally import Tally
 
     if submission and not IDS.keys() & set(segmenter.model.config.classes):
         raise InputError("the model has none of ScanNet's classes, so a submission would be empty")
     drawn_from, engine = segmenter.settings.min_score, segmenter.engine
     segmenter.settings = replace(segmenter.settings, min_score=0)
 
-    def score(source: Source) -> tuple[str, Tally, dict[str, bytes]]:
+    def score(source: Source) -> tuple[str, Metrics, dict[str, bytes]]:
         room, views = source.read(), {}
         with blaming(source.path), engine.running(segmenter.settings.threads):
             if whole:
-                guess = guess_whole(segmenter.model, room, segments, engine.grid)
+                prediction = predict_whole(segmenter.model, room, segments, engine.grid)
             else:
-                guess = guess_as_deployed(segmenter, room)
+                prediction = predict_as_deployed(segmenter, room)
         if submission:
-            write_submission(submission, source.name, guess)
+            write_submission(submission, source.name, prediction)
         if report:
             from ipca_ros.evaluation.views import room_views
 
-            views = room_views(room, guess, drawn_from)
-        return source.name, Tally.of(room, guess), views
+            views = room_views(room, prediction, drawn_from)
+        return source.name, Metrics.of(room, prediction), views
 
-    share = team.share(sources)
-    rooms = team.gather(map(score, common.progress(share, len(share), "Evaluating")))
-    total = Tally.pooled(tally for _, tally, _ in rooms)
+    share = processes.share(sources)
+    rooms = processes.gather(map(score, common.progress(share, len(share), "Evaluating")))
+    total = Metrics.pooled(metrics for _, metrics, _ in rooms)
     if not total.objects.instances and not submission:
         raise InputError(
             f"the rooms have no labelled object of {MIN_POINTS} points or more to score"
         )
-    if team.leads and total.objects.instances:
+    if processes.leads and total.objects.instances:
         _print_rooms(total.figures())
-    if team.leads and report:
+    if processes.leads and report:
         from ipca_ros.evaluation.report import write_rooms_report
 
         about = about | {"Objects drawn": f"those that score {drawn_from:g} or more"}

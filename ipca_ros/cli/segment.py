@@ -70,7 +70,7 @@ def _read(
         return read_cloud(path), []
 
     from ipca_ros.io.bags import Bag
-    from ipca_ros.mapping.accumulation import VoxelMap
+    from ipca_ros.maps.accumulation import VoxelMap
 
     with blaming(path):
         bag = Bag(path, topic, partial(common.progress, description="Reading"))
@@ -111,12 +111,12 @@ def segment(
     config: common.Config = None,
 ) -> None:
     """Find the objects in maps. A bad file does not stop the rest, but the exit status is 1."""
+    from ipca_ros.basics.distributed import ProcessGroup
     from ipca_ros.io.files import write_labelled_cloud, write_objects
-    from ipca_ros.team import Team
 
     writers = {".ply": write_labelled_cloud, ".json": write_objects}
     if picture:
-        from ipca_ros.io.picture import write_picture
+        from ipca_ros.viz.picture import write_picture
 
         writers[".png"] = write_picture
     segmenter = common.load_segmenter(
@@ -146,6 +146,6 @@ def segment(
         return True
 
     # Every process waits for the rest: torchrun would stop them at the first that fails.
-    team = context.with_resource(Team.joined(segmenter.engine.device))
-    share = team.share(list(zip(inputs, outputs, strict=True)))
-    raise typer.Exit(int(not all(team.gather(starmap(succeeds, share)))))
+    processes = context.with_resource(ProcessGroup.joined(segmenter.engine.device))
+    share = processes.share(list(zip(inputs, outputs, strict=True)))
+    raise typer.Exit(int(not all(processes.gather(starmap(succeeds, share)))))

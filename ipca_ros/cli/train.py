@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from ipca_ros.architecture import PRESETS
 from ipca_ros.cli import common
 from ipca_ros.config import Settings
 from ipca_ros.datasets.catalogue import find_rooms, of_split
 from ipca_ros.datasets.source import Source
 from ipca_ros.errors import InputError
+from ipca_ros.method.architecture import PRESETS
 from ipca_ros.training.recipe import read_stages
 
 
@@ -75,17 +75,17 @@ def train(
     sources = [source for path in data for source in find_rooms(path, classes)]
     training, validation = _divide(sources, split, val, classes)
 
-    from ipca_ros.engines import Engine
-    from ipca_ros.model.file import SHIPPED
-    from ipca_ros.team import Team, own_device
+    from ipca_ros.basics.distributed import ProcessGroup, own_device
+    from ipca_ros.method.engine import Engine
+    from ipca_ros.method.model.file import SHIPPED
     from ipca_ros.training.run import Run
 
     start = SHIPPED if init == "shipped" else Path(init) if init else None
     engine = Engine(replace(settings, device=own_device(settings.device)))
     context.with_resource(engine.running(settings.threads))
-    team = context.with_resource(Team.joined(engine.device))
+    processes = context.with_resource(ProcessGroup.joined(engine.device))
     run = Run(
-        stages, training, validation, out, start, engine.device, team, workers, common.progress
+        stages, training, validation, out, start, engine.device, processes, workers, common.progress
     )
     files = [file for source in (*sources, *validation) for file in source.files]
     common.protect([*files, recipe, start, classes], [out, run.journal.best])
@@ -93,7 +93,7 @@ def train(
         raise InputError(f"{out} is a folder: name the model's file")
 
     def say(line: str) -> None:
-        if team.leads:
+        if processes.leads:
             print(line, flush=True)
 
     say(f"{len(training)} rooms to train on and {len(validation)} to validate on, on {run.device}")
@@ -109,8 +109,8 @@ def import_(
     out: Annotated[Path, typer.Option("--out", "-o", help="The model file to write.")],
 ) -> None:
     """Convert a public checkpoint. No code in it is run."""
-    from ipca_ros.model.file import save_model
-    from ipca_ros.model.importing import import_checkpoint
+    from ipca_ros.method.model.file import save_model
+    from ipca_ros.method.model.importing import import_checkpoint
 
     common.protect([checkpoint], [out])
     model, source = import_checkpoint(checkpoint)

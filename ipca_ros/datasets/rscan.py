@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ipca_ros.classes import RIO27
+from ipca_ros.basics.classes import RIO27
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.datasets.scannet import read_segments, read_vertices
 from ipca_ros.datasets.source import Source

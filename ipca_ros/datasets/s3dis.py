@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ipca_ros.classes import S3DIS
+from ipca_ros.basics.classes import S3DIS
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.datasets.source import Source
 from ipca_ros.errors import InputError, blaming, decoding

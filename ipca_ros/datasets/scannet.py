@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ipca_ros.classes import NYU40_IDS, SCANNET
+from ipca_ros.basics.classes import NYU40_IDS, SCANNET
 from ipca_ros.cloud import Room
 from ipca_ros.datasets.source import Source
 from ipca_ros.errors import InputError, blaming, decoding

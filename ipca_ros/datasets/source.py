@@ -14,9 +14,9 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ipca_ros import __version__
+from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.errors import InputError, blaming, decoding
-from ipca_ros.io.atomic import write_atomically
 
 
 def cache_folder() -> Path:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ipca_ros.classes import NO_LABEL, STUFF
+from ipca_ros.basics.classes import NO_LABEL, STUFF
 from ipca_ros.cloud import Room, Segmentation
+from ipca_ros.ops.pairs import first_of, pack_pair, second_of
 
 MIN_POINTS = 100
 _THRESHOLDS = np.arange(50, 95, 5) / 100
@@ -27,16 +28,16 @@ def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def cooccurrence(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The [E] distinct pairs of two [N] arrays of natural numbers, in order, and their counts."""
-    values, lengths = _runs(a.astype(np.int64) << 32 | b)
+    values, lengths = _runs(pack_pair(a.astype(np.int64), b))
     pairs, pair = np.unique(values, return_inverse=True)
-    return pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(pair, lengths).astype(np.int64)
+    return first_of(pairs), second_of(pairs), np.bincount(pair, lengths).astype(np.int64)
 
 
 def true_instances(room: Room) -> tuple[np.ndarray, np.ndarray]:
-    """[K] keys, each `label << 32 | instance` or -1 for void, and [N] each point's place there."""
+    """[K] keys, pairs of label and instance or -1 for void, and [N] each point's place there."""
     scored = np.zeros(NO_LABEL + 1, bool)
     scored[: len(room.classes)] = [name not in STUFF for name in room.classes]
-    keys = np.where(scored[room.label], room.label.astype(np.int64) << 32 | room.instance, -1)
+    keys = np.where(scored[room.label], pack_pair(room.label.astype(np.int64), room.instance), -1)
     values, lengths = _runs(keys)
     keys, places = np.unique(values, return_inverse=True)
     return keys, places.repeat(lengths)
@@ -63,9 +64,9 @@ class Evaluator:
         """`predicted` is [N] object ids."""
         keys, truth = true_instances(room)
         sizes, (ours, theirs, counts) = np.bincount(truth), cooccurrence(predicted, truth)
-        names = np.array([room.classes[key >> 32] if key >= 0 else "" for key in keys], object)
+        names = np.array([room.classes[first_of(key)] if key >= 0 else "" for key in keys], object)
         # Points of a class that belong to no instance are neither to be found nor held against us.
-        counted = (keys >= 0) & (keys & 0xFFFFFFFF > 0) & (sizes >= MIN_POINTS)
+        counted = (keys >= 0) & (second_of(keys) > 0) & (sizes >= MIN_POINTS)
         numbers = sum(self.instances.values()) + counted.cumsum()
         for name in names[counted]:
             self.instances[str(name)] += 1

@@ -14,7 +14,8 @@ from ipca_ros.config import Settings
 from ipca_ros.errors import InputError
 from ipca_ros.evaluation.ap import MIN_POINTS, Evaluator, cooccurrence, scores_of, true_instances
 from ipca_ros.io.bags import Bag, Recorded
-from ipca_ros.mapping.accumulation import VoxelMap
+from ipca_ros.maps.accumulation import VoxelMap
+from ipca_ros.ops.pairs import second_of
 from ipca_ros.segmenter import Segmenter
 from ipca_ros.tracker import Tracker
 
@@ -59,7 +60,7 @@ class Switches:
         keys, truth = true_instances(seen)
         theirs, ours, shared = cooccurrence(truth, ids)
         sizes = np.bincount(truth)[theirs]
-        counted = (keys[theirs] >= 0) & (keys[theirs] & 0xFFFFFFFF > 0) & (sizes >= MIN_POINTS)
+        counted = (keys[theirs] >= 0) & (second_of(keys[theirs]) > 0) & (sizes >= MIN_POINTS)
         matched = counted & (ours > 0) & (3 * shared > sizes + np.bincount(ids)[ours])
         for key, number in zip(keys[theirs[matched]].tolist(), ours[matched].tolist(), strict=True):
             self.count += self._last.get(key, number) != number
@@ -72,7 +73,7 @@ class Replay:
 
     def __init__(self, segmenter: Segmenter, reference: Room) -> None:
         self._reference = reference.subset(np.flatnonzero(np.isfinite(reference.cloud.xyz).all(1)))
-        if (true_instances(self._reference)[0].clip(0) & 0xFFFFFFFF == 0).all():
+        if (second_of(true_instances(self._reference)[0].clip(0)) == 0).all():
             raise InputError("the reference has no labelled object")
         lenient = copy.copy(segmenter)
         lenient.settings = replace(segmenter.settings, min_score=0)

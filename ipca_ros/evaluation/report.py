@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from ipca_ros.evaluation.tally import Tally
-from ipca_ros.io.atomic import write_atomically
-from ipca_ros.io.palette import class_colours
+from ipca_ros.basics.atomic import write_atomically
+from ipca_ros.basics.palette import class_colours
+from ipca_ros.evaluation.metrics import Metrics
 
 _CURVES = {0.25: "#999999", 0.5: "#0072b2", 0.75: "#d55e00"}
 
@@ -25,11 +25,11 @@ def _write(path: Path, template: str, **values: Any) -> None:
     write_atomically(path, pages.get_template(template).render(values).encode(errors="replace"))
 
 
-def _curves(tally: Tally, name: str) -> list[tuple[str, str]]:
+def _curves(metrics: Metrics, name: str) -> list[tuple[str, str]]:
     """A colour and an SVG's points for each threshold, in a square of 100."""
     lines = []
     for threshold, colour in _CURVES.items():
-        recall, precision = tally.objects.curve(name, threshold)
+        recall, precision = metrics.objects.curve(name, threshold)
         step = 1 + len(recall) // 300
         points = zip(
             [*recall[::step], recall[-1]], [*precision[::step], precision[-1]], strict=True
@@ -39,14 +39,14 @@ def _curves(tally: Tally, name: str) -> list[tuple[str, str]]:
 
 
 def write_rooms_report(
-    path: Path, about: Mapping[str, object], total: Tally,
-    rooms: Sequence[tuple[str, Tally, Mapping[str, bytes]]],
+    path: Path, about: Mapping[str, object], total: Metrics,
+    rooms: Sequence[tuple[str, Metrics, Mapping[str, bytes]]],
 ) -> None:  # fmt: skip
-    """Each room is its name, its tally and its views."""
+    """Each room is its name, its metrics and its views."""
     figures, true = total.figures(), list(total.ious())
     given = [*true, *sorted({name for _, name in total.confusion} - {*true})]
     counts = {name: [total.confusion[name, other] for other in given] for name in true}
-    listed = [(name, tally.means(), views) for name, tally, views in rooms]
+    listed = [(name, metrics.means(), views) for name, metrics, views in rooms]
     _write(
         path,
         "rooms.html",

@@ -5,20 +5,20 @@ from urllib.parse import quote
 
 import numpy as np
 
-from ipca_ros.classes import NYU40_IDS, SCANNET, STUFF
+from ipca_ros.basics.atomic import write_atomically
+from ipca_ros.basics.classes import NYU40_IDS, SCANNET, STUFF
 from ipca_ros.evaluation.ap import MIN_POINTS
-from ipca_ros.evaluation.guesses import Guess
-from ipca_ros.io.atomic import write_atomically
+from ipca_ros.evaluation.predictions import RoomPrediction
 
 IDS = {name: number for name, number in zip(SCANNET, NYU40_IDS, strict=True) if name not in STUFF}
 
 
-def write_submission(folder: Path, scene: str, guess: Guess) -> None:
+def write_submission(folder: Path, scene: str, prediction: RoomPrediction) -> None:
     """`<scene>.txt`, and a mask for each of its lines. What the benchmark drops is left out."""
     lines: list[str] = []
-    text = np.full((len(guess.instance), 2), ord("\n"), np.uint8)
-    for number, hypotheses in guess.scores.items():
-        mask = guess.instance == number
+    text = np.full((len(prediction.instance), 2), ord("\n"), np.uint8)
+    for number, hypotheses in prediction.scores.items():
+        mask = prediction.instance == number
         text[:, 0] = mask + ord("0")
         for name, score in hypotheses if mask.sum() >= MIN_POINTS else ():
             if name in IDS:

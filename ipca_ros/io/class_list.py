@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ipca_ros.classes import NO_LABEL
+from ipca_ros.basics.classes import NO_LABEL
+from ipca_ros.basics.schema import read_yaml
 from ipca_ros.errors import InputError, blaming, decoding
-from ipca_ros.schema import read_yaml
 
 _MOST = 1000  # classes
 _NUMBERED = re.compile(r"(?P<number>\d+)(?:\s*[,;:=]\s*|\.?\s+)(?P<name>.+)")

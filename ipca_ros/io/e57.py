@@ -7,9 +7,9 @@ import numpy as np
 import pye57
 from scipy.spatial.transform import Rotation
 
+from ipca_ros.basics.limits import check_points
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError, decoding
-from ipca_ros.limits import check_points
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 _SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")

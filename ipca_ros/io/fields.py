@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ipca_ros.basics.limits import check_points
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
-from ipca_ros.limits import check_points
 
 _CHANNELS = (
     ("red", "green", "blue"),

@@ -6,10 +6,10 @@ import mmap
 from importlib import import_module
 from pathlib import Path
 
+from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.cloud import Cloud, Room, Segmentation
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.io import fields, ply
-from ipca_ros.io.atomic import write_atomically
 from ipca_ros.io.rooms import write_room
 
 RESULT_FORMAT = 1

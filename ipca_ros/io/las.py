@@ -5,9 +5,9 @@ from pathlib import Path
 import laspy
 import numpy as np
 
+from ipca_ros.basics.limits import check_points
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError, decoding
-from ipca_ros.limits import check_points
 
 _CHUNK = 1_000_000  # points; memory follows what the file has, and not what its header promises
 _CHANNELS = ("red", "green", "blue")

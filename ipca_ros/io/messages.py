@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ipca_ros.basics.palette import object_colours
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.io.fields import pack_colours, to_table
-from ipca_ros.io.palette import object_colours
 from ipca_ros.io.pointcloud2 import describe_fields
 
 _CORNERS = list(product((-0.5, 0.5), repeat=3))

@@ -7,8 +7,8 @@ import struct
 import numpy as np
 from pypcd4 import Encoding, MetaData, PointCloud
 
+from ipca_ros.basics.limits import check_points
 from ipca_ros.errors import InputError
-from ipca_ros.limits import check_points
 
 _LZF_GAIN = 100  # LZF cannot shrink anything by more
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ipca_ros.basics.limits import check_points
 from ipca_ros.errors import InputError
-from ipca_ros.limits import check_points
 
 _NAMES = {
     "i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort",

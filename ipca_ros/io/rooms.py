@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ipca_ros.classes import CLASSES, NO_LABEL
+from ipca_ros.basics.atomic import write_atomically
+from ipca_ros.basics.classes import CLASSES, NO_LABEL
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.errors import InputError, blaming, decoding
 from ipca_ros.io import fields, ply
-from ipca_ros.io.atomic import write_atomically
 from ipca_ros.io.class_list import ClassList
 
 _CLASSES_COMMENT = "ipca classes "

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ipca_ros.ops.bridge import view
 from ipca_ros.ops.dispatch import Primitive
+from ipca_ros.ops.pairs import pack_pair
 
 NO_EDGE = torch.iinfo(torch.int64).max
 
@@ -61,7 +62,9 @@ def cheapest_edges(first: Tensor, second: Tensor, weights: Tensor, limit: Tensor
     A rank has the bits of the float32 weight, which is not negative, above those of the edge's
     row, so ranks sort as weights do. A node with no such edge gets NO_EDGE.
     """
-    ranks = weights.view(torch.int32).long() << 32 | torch.arange(len(first), device=first.device)
+    ranks = pack_pair(
+        weights.view(torch.int32).long(), torch.arange(len(first), device=first.device)
+    )
     ranks = torch.where(weights <= torch.minimum(limit[first], limit[second]), ranks, NO_EDGE)
     best = ranks.new_full((len(limit),), NO_EDGE)
     return best.scatter_reduce_(0, first, ranks, "amin").scatter_reduce_(0, second, ranks, "amin")

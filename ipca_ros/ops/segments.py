@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.dispatch import Primitive
+from ipca_ros.ops.pairs import MAX_SECOND, first_of, pack_pair, second_of
 from ipca_ros.ops.sorting import distinct
 
 
@@ -64,11 +65,12 @@ def plurality(
     `index`, `choice` and `weight` are [N], and not negative. A tie goes to the lowest choice. An
     index with no rows gets choice -1 and weight 0.
     """
-    low = (1 << 32) - 1
-    pairs, pair = distinct(index << 32 | choice)
+    pairs, pair = distinct(pack_pair(index, choice))
     totals = segment_sum(torch.ones_like(pair) if weight is None else weight, pair, len(pairs))
-    best = segment_max(totals << 32 | (low - (pairs & low)), pairs >> 32, count)
-    return torch.where(best > 0, low - (best & low), -1), best >> 32
+    # The choice is counted downward, so that the greatest of equal totals is the lowest choice.
+    ranks = pack_pair(totals, MAX_SECOND - second_of(pairs))
+    best = segment_max(ranks, first_of(pairs), count)
+    return torch.where(best > 0, MAX_SECOND - second_of(best), -1), first_of(best)
 
 
 def renumber(ids: Tensor, kept: Tensor) -> tuple[Tensor, int]:

@@ -31,7 +31,7 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-class SpconvEngine:
+class SpconvGrids:
     """Makes grids for one model, for inference. It keeps a copy of the weights that it is shown."""
 
     def __init__(self, device: torch.device, package: str = "spconv") -> None:
@@ -74,7 +74,7 @@ class SpconvEngine:
 
 @dataclass(eq=False)
 class _Grid:
-    engine: SpconvEngine
+    engine: SpconvGrids
     level: int
     # spconv's tensor, which carries the cells and the index pairs. The step down gives the first.
     last: Any = None

@@ -13,11 +13,11 @@ from sensor_msgs.msg import PointCloud2
 
 from ipca_ros.config import LIVE_SETTINGS, NodeSettings
 from ipca_ros.errors import InputError
-from ipca_ros.mapping.object_map import ObjectMap
+from ipca_ros.objects.object_map import ObjectMap
 from ipca_ros.ros import parameters
 from ipca_ros.ros.health import Health
-from ipca_ros.ros.mapper import Mapper, cause_of
 from ipca_ros.ros.poses import ScanPlacer
+from ipca_ros.ros.processor import MapProcessor, cause_of
 from ipca_ros.ros.qos import CloudInput
 from ipca_ros.ros.services import Services
 from ipca_ros.ros.worker import Worker
@@ -29,10 +29,12 @@ _BACKLOG = 300  # scans that may wait for the end of a run
 class SegmentNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("ipca", automatically_declare_parameters_from_overrides=True)
-        self._mapper: Mapper | None = None
+        self._processor: MapProcessor | None = None
         self._active = ExitStack()  # undoes the activation
         self._health = Health(self)
-        self._worker = Worker(lambda: mapper.settings.min_period if (mapper := self._mapper) else 0)
+        self._worker = Worker(
+            lambda: processor.settings.min_period if (processor := self._processor) else 0
+        )
         self._offered = Services(self, self._worker)
         parameters.declare(self)
         self.add_on_set_parameters_callback(self._on_set_parameters)
@@ -42,7 +44,7 @@ class SegmentNode(LifecycleNode):
 
     def _autostart(self) -> None:
         # Only a plain false holds it back, so that a wrong value is reported by the configuration.
-        if self._mapper or self.get_parameter("autostart").value is False:
+        if self._processor or self.get_parameter("autostart").value is False:
             return
         self._stalled = self.trigger_configure() != TransitionCallbackReturn.SUCCESS
         if not self._stalled and self.trigger_activate() != TransitionCallbackReturn.SUCCESS:
@@ -50,12 +52,12 @@ class SegmentNode(LifecycleNode):
             self._stalled = True
 
     def _on_set_parameters(self, changed: list[Parameter]) -> SetParametersResult:
-        before = self._mapper.settings if self._mapper else NodeSettings()
+        before = self._processor.settings if self._processor else NodeSettings()
         try:
             settings = before.updated(parameters.ours(changed))
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if self._mapper is None:
+        if self._processor is None:
             if self._stalled:  # the new value may be the cure
                 self._retry.trigger()
             return SetParametersResult(successful=True)
@@ -63,80 +65,82 @@ class SegmentNode(LifecycleNode):
             if getattr(settings, name) != getattr(before, name):
                 reason = f"{name} can change only while the node is unconfigured"
                 return SetParametersResult(successful=False, reason=reason)
-        self._mapper.segmenter.settings = settings
+        self._processor.segmenter.settings = settings
         return SetParametersResult(successful=True)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
-            self._mapper = mapper = Mapper(self, parameters.read(self), self._health)
-            if mapper.settings.resume and (path := self._offered.folder(mapper).newest()):
-                mapper.restore(ObjectMap.load(path))
+            self._processor = processor = MapProcessor(self, parameters.read(self), self._health)
+            if processor.settings.resume and (path := self._offered.folder(processor).newest()):
+                processor.restore(ObjectMap.load(path))
                 self.get_logger().info(f"resumed from {path}")
         except Exception as error:
             self.on_cleanup(state)
             self._health.fail("setup", f"cannot configure: {cause_of(error)}")
             return TransitionCallbackReturn.FAILURE
         self._health.clear()
-        self._health.warn("kernels", mapper.segmenter.engine.warning)
-        self._health.state, self._health.device = "inactive", str(mapper.segmenter.engine.device)
+        self._health.warn("kernels", processor.segmenter.engine.warning)
+        self._health.state, self._health.device = "inactive", str(processor.segmenter.engine.device)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._mapper
+        assert self._processor
         try:
-            topic = self._connect(self._mapper)
+            topic = self._connect(self._processor)
         except Exception as error:
             self._active.close()
             self._health.fail("setup", f"cannot activate: {cause_of(error)}")
             return TransitionCallbackReturn.FAILURE
         self._health.clear("setup")
-        self._health.state, self._offered.mapper = "active", self._mapper
-        kind = "scans" if self._mapper.settings.accumulate else "maps"
+        self._health.state, self._offered.processor = "active", self._processor
+        kind = "scans" if self._processor.settings.accumulate else "maps"
         self.get_logger().info(f"waiting for {kind} on {topic}; running on {self._health.device}")
         return TransitionCallbackReturn.SUCCESS
 
-    def _connect(self, mapper: Mapper) -> str:
+    def _connect(self, processor: MapProcessor) -> str:
         """Returns the input's topic."""
-        settings, undo = mapper.settings, self._active.callback
-        undo(mapper.frames.close)
+        settings, undo = processor.settings, self._active.callback
+        undo(processor.frames.close)
         if settings.gravity_frame:
-            mapper.frames.listen("gravity_frame")
-        receive: Callable[[PointCloud2], None] = partial(self._on_map, mapper)
+            processor.frames.listen("gravity_frame")
+        receive: Callable[[PointCloud2], None] = partial(self._on_map, processor)
         if settings.accumulate:
-            handlers = partial(self._on_scan, mapper), partial(mapper.skip, "scan")
-            placer = ScanPlacer(self, settings, mapper.frames, *handlers)
+            handlers = partial(self._on_scan, processor), partial(processor.skip, "scan")
+            placer = ScanPlacer(self, settings, processor.frames, *handlers)
             undo(placer.close)
             receive = placer.add
         depth = _SCANS if settings.accumulate else 1
         source = CloudInput(self, "~/input", receive, depth, partial(self._health.warn, "silence"))
         undo(source.close)
-        mapper.outputs.open()
-        undo(mapper.outputs.close)
+        processor.outputs.open()
+        undo(processor.outputs.close)
         undo(self._worker.run_newest, None)
-        if mapper.tracker.objects.query():
-            self._worker.do(mapper.show_known)
+        if processor.tracker.objects.query():
+            self._worker.do(processor.show_known)
         return source.topic
 
-    def _on_map(self, mapper: Mapper, message: PointCloud2) -> None:
-        replaced = self._worker.run_newest(partial(mapper.answer_map, message))
+    def _on_map(self, processor: MapProcessor, message: PointCloud2) -> None:
+        replaced = self._worker.run_newest(partial(processor.answer_map, message))
         self._health.counts["maps superseded"] += replaced
 
-    def _on_scan(self, mapper: Mapper, scan: PointCloud2, frame: str, pose: np.ndarray) -> None:
+    def _on_scan(
+        self, processor: MapProcessor, scan: PointCloud2, frame: str, pose: np.ndarray
+    ) -> None:
         if self._worker.backlog >= _BACKLOG:
             raise InputError(f"{_BACKLOG} are waiting for a run to end")
-        self._worker.do(partial(mapper.add_scan, scan, frame, pose))
-        self._worker.run_newest(mapper.answer_scans)
+        self._worker.do(partial(processor.add_scan, scan, frame, pose))
+        self._worker.run_newest(processor.answer_scans)
 
     def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         self._active.close()
         self._health.clear("silence")
-        self._health.state, self._offered.mapper = "inactive", None
+        self._health.state, self._offered.processor = "inactive", None
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self._mapper:
-            self._mapper.outputs.destroy()
-        self._mapper, self._health.state = None, "unconfigured"
+        if self._processor:
+            self._processor.outputs.destroy()
+        self._processor, self._health.state = None, "unconfigured"
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:

@@ -14,23 +14,23 @@ from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
 from ipca_ros.io import pointcloud2
 from ipca_ros.io.fields import to_table
-from ipca_ros.mapping.object_map import ObjectMap
-from ipca_ros.ros.mapper import Mapper, cause_of
+from ipca_ros.objects.object_map import ObjectMap
 from ipca_ros.ros.messages import messages
+from ipca_ros.ros.processor import MapProcessor, cause_of
 from ipca_ros.ros.state import StateFolder
 from ipca_ros.ros.worker import Worker
 from ipca_ros.srv import Query, Segment, State
 
-Handler = Callable[[Mapper, Any, Any], None]  # fills in the response to a request
+Handler = Callable[[MapProcessor, Any, Any], None]  # fills in the response to a request
 
 _BACKLOG = 500  # jobs of the worker, past which a request is refused
 
 
 class Services:
-    """They exist in every state, and fail with a reason while there is no `mapper`."""
+    """They exist in every state, and fail with a reason while there is no `processor`."""
 
     def __init__(self, node: Node, worker: Worker) -> None:
-        self.mapper: Mapper | None = None
+        self.processor: MapProcessor | None = None
         self._node, self._worker = node, worker
         self._wake = node.create_guard_condition(lambda: None)
         for kind, name, handler in ((Query, "query", _query), (State, "save", self._save)):
@@ -47,9 +47,9 @@ class Services:
 
     def _serve(self, handler: Handler, request: Any, response: Any) -> Any:
         try:
-            if (mapper := self.mapper) is None:
+            if (processor := self.processor) is None:
                 raise InputError("the node is not active")
-            handler(mapper, request, response)
+            handler(processor, request, response)
             response.success = True
         except Exception as error:
             response.message = cause_of(error)
@@ -71,33 +71,33 @@ class Services:
 
         return callback
 
-    def folder(self, mapper: Mapper) -> StateFolder:
-        return StateFolder(mapper.settings.state_dir, self._node.get_fully_qualified_name())
+    def folder(self, processor: MapProcessor) -> StateFolder:
+        return StateFolder(processor.settings.state_dir, self._node.get_fully_qualified_name())
 
-    def _save(self, mapper: Mapper, request: Any, response: Any) -> None:
-        path = self.folder(mapper).file(request.name)
-        mapper.tracker.objects.save(path)
+    def _save(self, processor: MapProcessor, request: Any, response: Any) -> None:
+        path = self.folder(processor).file(request.name)
+        processor.tracker.objects.save(path)
         response.message = str(path)
 
-    def _load(self, mapper: Mapper, request: Any, response: Any) -> None:
-        path = self.folder(mapper).file(request.name)
-        mapper.restore(ObjectMap.load(path))
+    def _load(self, processor: MapProcessor, request: Any, response: Any) -> None:
+        path = self.folder(processor).file(request.name)
+        processor.restore(ObjectMap.load(path))
         response.message = str(path)
 
-    def _reset(self, mapper: Mapper, request: Any, response: Any) -> None:
+    def _reset(self, processor: MapProcessor, request: Any, response: Any) -> None:
         self._worker.run_newest(None)
-        mapper.reset()
+        processor.reset()
 
 
-def _segment(mapper: Mapper, request: Any, response: Any) -> None:
-    result, header = mapper.segmenter(pointcloud2.decode(request.cloud)), request.cloud.header
+def _segment(processor: MapProcessor, request: Any, response: Any) -> None:
+    result, header = processor.segmenter(pointcloud2.decode(request.cloud)), request.cloud.header
     response.cloud = messages.labelled_cloud(header, result, request.cloud.height)
     response.objects = messages.instance_array(header, result.objects, result.classes)
     response.message = "; ".join(result.notes)
 
 
-def _query(mapper: Mapper, request: Any, response: Any) -> None:
-    objects, classes = mapper.tracker.objects, mapper.segmenter.model.config.classes
+def _query(processor: MapProcessor, request: Any, response: Any) -> None:
+    objects, classes = processor.tracker.objects, processor.segmenter.model.config.classes
     near = [request.near.x, request.near.y, request.near.z]
     if not (np.isfinite(near).all() and request.within >= 0):
         raise InputError("near must be finite, and within must not be negative")
@@ -108,9 +108,9 @@ def _query(mapper: Mapper, request: Any, response: Any) -> None:
             f"there is no class {request.label!r:.80}; there are: {', '.join(classes)}"
         )
     found = [each for each in found if request.id in (0, each.id)][: request.limit or None]
-    response.objects = messages.instance_array(mapper.header, found, classes)
+    response.objects = messages.instance_array(processor.header, found, classes)
     for each in found if request.with_points else ():
         xyz = objects.points(each.id)
         # float32 serves PCL and RViz, unless the map is georeferenced.
         cloud = Cloud(xyz if np.abs(xyz).max(initial=0) > 2000 else xyz.astype(np.float32))
-        response.points.append(messages.cloud(mapper.header, to_table(cloud, True)))
+        response.points.append(messages.cloud(processor.header, to_table(cloud, True)))

@@ -6,47 +6,57 @@ from dataclasses import dataclass
 import numpy as np
 
 from ipca_ros.synth import materials
-from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.furniture import beds, clutter, seating, storage, tables
 from ipca_ros.synth.item import Group, Item, shifted
 from ipca_ros.synth.library import Library
+from ipca_ros.synth.randomness import Random
 from ipca_ros.synth.shapes import divide
 
 
 @dataclass(frozen=True)
 class Arranger:
-    d: Dice
+    rand: Random
     library: Library
     mess: float  # loose things on a square metre of table
 
-    def either(self, kind: str, label: str, share: float, family: Callable[[Dice], Item]) -> Item:
+    def either(self, kind: str, label: str, share: float, family: Callable[[Random], Item]) -> Item:
         """From the library for a `share` of the calls, otherwise from a parametric family."""
-        return self.library.draw(self.d, kind, label, share) or family(self.d)
+        return self.library.draw(self.rand, kind, label, share) or family(self.rand)
 
     def chair(self, swivel: float) -> Item:
-        if self.d.chance(swivel):
-            return seating.chair(self.d, swivel=True)
-        return self.either("chair", "chair", 0.45, lambda d: seating.chair(d, swivel=False))
+        if self.rand.chance(swivel):
+            return seating.chair(self.rand, swivel=True)
+        return self.either("chair", "chair", 0.45, lambda rand: seating.chair(rand, swivel=False))
 
     def armchair(self) -> Item:
         return self.either("armchair", "chair", 0.25, seating.armchair)
 
     def small_thing(self) -> Item:
-        if self.d.chance(0.08):
-            return clutter.appliance(self.d)
-        return self.either("small", "clutter", 0.45, lambda d: clutter.oddment(d, d(0.1, 0.42)))
+        if self.rand.chance(0.08):
+            return clutter.appliance(self.rand)
+        return self.either(
+            "small", "clutter", 0.45, lambda rand: clutter.oddment(rand, rand(0.1, 0.42))
+        )
 
     def large_thing(self) -> Item:
-        if self.d.chance(0.3):
-            return self.d.pick(*[clutter.stack] * 4, clutter.hanging_clothes)(self.d)
-        return self.either("large", "clutter", 0.4, lambda d: clutter.oddment(d, d(0.3, 0.7)))
+        if self.rand.chance(0.3):
+            return self.rand.pick(*[clutter.stack] * 4, clutter.hanging_clothes)(self.rand)
+        return self.either(
+            "large", "clutter", 0.4, lambda rand: clutter.oddment(rand, rand(0.3, 0.7))
+        )
 
     def own_thing(self) -> Group:
         """One of the user's models. Its front is unknown, so any side may face the room."""
-        d = self.d
-        label = d.pick(*self.library.own)
-        shape = d.pick(*self.library.own[label]) * (d(0.92, 1.08), d(0.92, 1.08), d(0.95, 1.05))
-        item = Item.of(label, (materials.anything(d), [shape])).moved(yaw=d.count(0, 3) * np.pi / 2)
+        rand = self.rand
+        label = rand.pick(*self.library.own)
+        shape = rand.pick(*self.library.own[label]) * (
+            rand(0.92, 1.08),
+            rand(0.92, 1.08),
+            rand(0.95, 1.05),
+        )
+        item = Item.of(label, (materials.anything(rand), [shape])).moved(
+            yaw=rand.count(0, 3) * np.pi / 2
+        )
         return self.strewn(item.moved(y=-item.bounds[0, 1]), 0.3)
 
     def strewn(self, item: Item, share: float = 1) -> Group:
@@ -57,27 +67,29 @@ class Arranger:
         areas = np.abs(normals[:, 2]) / 2 * (level & (a[:, 2] > min(0.7, 0.45 * item.bounds[1, 2])))
         if not areas.any():
             return [item]
-        count = min(20, self.d.rng.poisson(self.mess * share * item.size[0] * item.size[1]))
+        count = min(20, self.rand.rng.poisson(self.mess * share * item.size[0] * item.size[1]))
         group = [item]
-        for face in self.d.rng.choice(len(areas), count, p=areas / areas.sum()):
-            spot = self.d.rng.dirichlet([1, 1, 1]) @ item.triangles[face]
+        for face in self.rand.rng.choice(len(areas), count, p=areas / areas.sum()):
+            spot = self.rand.rng.dirichlet([1, 1, 1]) @ item.triangles[face]
             spot[:2] += 0.2 * (item.bounds.mean(0) - spot)[:2]
             group.append(
-                self.small_thing().centred().moved(spot[0], spot[1], spot[2], self.d(0, 6.3))
+                self.small_thing().centred().moved(spot[0], spot[1], spot[2], self.rand(0, 6.3))
             )
         return group
 
     def _seat_at(self, chair: Item, x: float, y: float, yaw: float, tidy: float) -> Item:
         """A chair that faces along `yaw` at a point of a table's edge."""
-        d = self.d
-        back = d.pick(d(-0.1, 0.12), d(0.05, 0.25 + 0.4 * (1 - tidy)))
-        turned = chair.centred().moved(d.spread(0.04), -back, yaw=d.spread(0.08 + 0.7 * (1 - tidy)))
+        rand = self.rand
+        back = rand.pick(rand(-0.1, 0.12), rand(0.05, 0.25 + 0.4 * (1 - tidy)))
+        turned = chair.centred().moved(
+            rand.spread(0.04), -back, yaw=rand.spread(0.08 + 0.7 * (1 - tidy))
+        )
         return turned.moved(x, y, yaw=yaw)
 
     def dining(
         self, table: Item | None = None, swivel: float = 0.2, far_side: bool = True
     ) -> Group:
-        d = self.d
+        rand = self.rand
         table = table or self.either("table", "table", 0.25, tables.dining_table)
         (left, near, _), (right, far, top) = table.bounds
         chair = (
@@ -85,122 +97,134 @@ class Arranger:
             if top < 0.88
             else self.either("stool", "clutter", 0.4, seating.stool)
         )
-        places = [sum(span) / 2 for span in divide((left, right), chair.size[0] + d(0.1, 0.4))]
+        places = [sum(span) / 2 for span in divide((left, right), chair.size[0] + rand(0.1, 0.4))]
         seats = [(x, far, np.pi) for x in places] + [(x, near, 0) for x in places] * far_side
-        if d.chance(0.6):
+        if rand.chance(0.6):
             seats += [(left, (near + far) / 2, -np.pi / 2), (right, (near + far) / 2, np.pi / 2)]
-        taken, tidy = d(0.5, 1.2), d(0, 1) ** 0.4
-        chairs = [self._seat_at(chair, x, y, yaw, tidy) for x, y, yaw in seats if d.chance(taken)]
+        taken, tidy = rand(0.5, 1.2), rand(0, 1) ** 0.4
+        chairs = [
+            self._seat_at(chair, x, y, yaw, tidy) for x, y, yaw in seats if rand.chance(taken)
+        ]
         return self.strewn(table, 0.4) + chairs
 
     def wall_table(self) -> Group:
-        d = self.d
-        if d.chance(0.3):
-            return self.strewn(tables.side_table(d))
-        table = tables.table(d, d(0.9, 2), d(0.4, 0.85), d(0.7, 0.8))
-        return self.strewn(table) if d.chance(0.6) else self.dining(table, far_side=False)
+        rand = self.rand
+        if rand.chance(0.3):
+            return self.strewn(tables.side_table(rand))
+        table = tables.table(rand, rand(0.9, 2), rand(0.4, 0.85), rand(0.7, 0.8))
+        return self.strewn(table) if rand.chance(0.6) else self.dining(table, far_side=False)
 
     def workplaces(self) -> Group:
         """Like desks side by side."""
-        desk = tables.desk(self.d)
-        pitch = desk.size[0] + self.d(0, 0.1)
+        desk = tables.desk(self.rand)
+        pitch = desk.size[0] + self.rand(0, 0.1)
         return [
             item.moved(i * pitch)
-            for i in range(self.d.count(2, 3))
+            for i in range(self.rand.count(2, 3))
             for item in self.workplace(desk)
         ]
 
     def workplace(self, desk: Item | None = None) -> Group:
-        d = self.d
+        rand = self.rand
         desk = desk or self.either("desk", "desk", 0.15, tables.desk)
         group, half = self.strewn(desk, 1.3), desk.size[0] / 2
-        for x in d.pick((), (0.0,), (d(-0.5, 0.5) * half,), (-0.28, 0.28)):
+        for x in rand.pick((), (0.0,), (rand(-0.5, 0.5) * half,), (-0.28, 0.28)):
             group.append(
-                clutter.screen(d, d(0.4, 0.62)).moved(x, d(0.12, 0.28), 0.75, d.spread(0.25))
+                clutter.screen(rand, rand(0.4, 0.62)).moved(
+                    x, rand(0.12, 0.28), 0.75, rand.spread(0.25)
+                )
             )
-        if d.chance(0.85):
+        if rand.chance(0.85):
             edge = min(desk.size[1], 0.8)
-            group.append(self._seat_at(self.chair(0.7), d(-0.3, 0.3) * half, edge, np.pi, d(0, 1)))
-        if d.chance(0.35):
-            under = storage.bin_(d) if d.chance(0.5) else clutter.oddment(d, 0.45)
+            group.append(
+                self._seat_at(self.chair(0.7), rand(-0.3, 0.3) * half, edge, np.pi, rand(0, 1))
+            )
+        if rand.chance(0.35):
+            under = storage.bin_(rand) if rand.chance(0.5) else clutter.oddment(rand, 0.45)
             if under.size[2] < 0.65:
-                group.append(under.centred().moved(d.pick(-1, 1) * (half - 0.25), 0.35))
+                group.append(under.centred().moved(rand.pick(-1, 1) * (half - 0.25), 0.35))
         return group
 
     def _flanked(self, group: Group, side_piece: Item, probability: float) -> Group:
         """With a small piece on either side, perhaps under a lamp."""
-        d, half = self.d, group[0].size[0] / 2
+        rand, half = self.rand, group[0].size[0] / 2
         for side in (-1, 1):
-            if d.chance(probability):
+            if rand.chance(probability):
                 beside = self.strewn(side_piece, 1.5)
-                if d.chance(0.4):
-                    beside.append(clutter.lamp(d, d(0.4, 0.7)).moved(0, 0.2, side_piece.size[2]))
+                if rand.chance(0.4):
+                    beside.append(
+                        clutter.lamp(rand, rand(0.4, 0.7)).moved(0, 0.2, side_piece.size[2])
+                    )
                 group = group + shifted(
-                    beside, side * (half + side_piece.size[0] / 2 + d(0.02, 0.2))
+                    beside, side * (half + side_piece.size[0] / 2 + rand(0.02, 0.2))
                 )
         return group
 
     def lounge(self) -> Group:
-        d = self.d
+        rand = self.rand
         sofa = self.either("sofa", "sofa", 0.35, seating.sofa)
         group = self.strewn(sofa, 0.15)
-        for _ in range(d.pick(0, 0, 1, 2, 3)):
-            x = d(-1, 1) * (sofa.size[0] / 2 - 0.35)
-            group.append(clutter.cushion(d).moved(x, d(0.35, 0.5), 0.42, d.spread(0.4)))
-        if d.chance(0.65):
+        for _ in range(rand.pick(0, 0, 1, 2, 3)):
+            x = rand(-1, 1) * (sofa.size[0] / 2 - 0.35)
+            group.append(clutter.cushion(rand).moved(x, rand(0.35, 0.5), 0.42, rand.spread(0.4)))
+        if rand.chance(0.65):
             low = self.either("low table", "table", 0.2, tables.coffee_table)
-            front = self.strewn(low, 0.7) if d.chance(0.85) else [seating.ottoman(d)]
-            group += shifted(front, d.spread(0.1), sofa.size[1] + d(0.15, 0.5), yaw=d.spread(0.05))
-        return self._flanked(group, tables.side_table(d), 0.25)
+            front = self.strewn(low, 0.7) if rand.chance(0.85) else [seating.ottoman(rand)]
+            group += shifted(
+                front, rand.spread(0.1), sofa.size[1] + rand(0.15, 0.5), yaw=rand.spread(0.05)
+            )
+        return self._flanked(group, tables.side_table(rand), 0.25)
 
     def row(self, seat: Item, most: int) -> Group:
         """Seats side by side."""
-        d = self.d
-        count, pitch = d.count(1, most), seat.size[0] + d.pick(d(0, 0.08), d(0.05, 0.4))
+        rand = self.rand
+        count, pitch = rand.count(1, most), seat.size[0] + rand.pick(rand(0, 0.08), rand(0.05, 0.4))
         return [
-            seat.moved((i - (count - 1) / 2) * pitch, d(0, 0.06), yaw=d.spread(0.07))
+            seat.moved((i - (count - 1) / 2) * pitch, rand(0, 0.06), yaw=rand.spread(0.07))
             for i in range(count)
         ]
 
     def armchairs(self) -> Group:
-        d, seat = self.d, self.armchair()
-        if d.chance(0.5):
+        rand, seat = self.rand, self.armchair()
+        if rand.chance(0.5):
             group = self.row(seat, 3)
-            return self._flanked(group, tables.side_table(d), 0.4) if len(group) == 1 else group
-        table = d.pick(tables.coffee_table, tables.side_table)(d).centred()
-        reach = table.size[:2].max() / 2 + seat.size[1] + d(0.1, 0.4)
-        turns = d.rng.permutation(4)[: d.count(1, 4)] * np.pi / 2
-        around = [seat.moved(0, -reach).moved(yaw=turn + d.spread(0.12)) for turn in turns]
+            return self._flanked(group, tables.side_table(rand), 0.4) if len(group) == 1 else group
+        table = rand.pick(tables.coffee_table, tables.side_table)(rand).centred()
+        reach = table.size[:2].max() / 2 + seat.size[1] + rand(0.1, 0.4)
+        turns = rand.rng.permutation(4)[: rand.count(1, 4)] * np.pi / 2
+        around = [seat.moved(0, -reach).moved(yaw=turn + rand.spread(0.12)) for turn in turns]
         return around + self.strewn(table, 0.5)
 
     def sleeping(self) -> Group:
-        d = self.d
-        model = self.library.draw(d, "bed", "bed", 0.2)
-        bed, *pillows = [model] if model else beds.bed(d)
+        rand = self.rand
+        model = self.library.draw(rand, "bed", "bed", 0.2)
+        bed, *pillows = [model] if model else beds.bed(rand)
         group = self.strewn(bed, 0.15) + pillows
-        if bed.size[0] < 1.3 and d.chance(0.6):
-            return shifted(group, yaw=d.pick(-1, 1) * np.pi / 2)
+        if bed.size[0] < 1.3 and rand.chance(0.6):
+            return shifted(group, yaw=rand.pick(-1, 1) * np.pi / 2)
         return self._flanked(
             group, self.either("nightstand", "clutter", 0.2, storage.nightstand), 0.6
         )
 
     def cabinet(self) -> Group:
         cabinet = self.either(
-            "cabinet", "cabinet", 0.15, self.d.pick(*[storage.cabinet] * 7, storage.dresser)
+            "cabinet", "cabinet", 0.15, self.rand.pick(*[storage.cabinet] * 7, storage.dresser)
         )
         group = self.strewn(cabinet, 1.3)
         width, depth, height = cabinet.size
-        if height < 1.1 and width > 0.9 and self.d.chance(0.3):
+        if height < 1.1 and width > 0.9 and self.rand.chance(0.3):
             group.append(
-                clutter.screen(self.d, self.d(0.7, min(width, 1.4))).moved(0, depth / 2, height)
+                clutter.screen(self.rand, self.rand(0.7, min(width, 1.4))).moved(
+                    0, depth / 2, height
+                )
             )
         return group
 
     def bookshelf(self) -> Group:
         return self.strewn(
-            self.either("bookshelf", "bookshelf", 0.15, lambda d: storage.shelves(d, True))
+            self.either("bookshelf", "bookshelf", 0.15, lambda rand: storage.shelves(rand, True))
         )
 
     def other_furniture(self) -> Group:
-        family = self.d.pick(storage.radiator, storage.radiator, seating.ottoman, storage.washer)
+        family = self.rand.pick(storage.radiator, storage.radiator, seating.ottoman, storage.washer)
         return self.strewn(self.either("otherfurniture", "otherfurniture", 0.4, family), 0.3)

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ipca_ros.classes import CLASSES
+from ipca_ros.basics.atomic import write_atomically
+from ipca_ros.basics.classes import CLASSES
 from ipca_ros.errors import InputError, blaming
-from ipca_ros.io.atomic import write_atomically
 from ipca_ros.synth import materials
-from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.item import Item
+from ipca_ros.synth.randomness import Random
 
 # The first pattern that matches the whole of a model's name gives its kind.
 _KINDS = {
@@ -143,14 +143,14 @@ class Library:
             models[credit["kind"]].append(shapes[str(number)])
         return cls(dict(models))
 
-    def draw(self, d: Dice, kind: str, label: str, share: float) -> Item | None:
+    def draw(self, rand: Random, kind: str, label: str, share: float) -> Item | None:
         """With probability `share`, a model of this kind in new proportions and colours."""
-        if kind not in self.models or not d.chance(share):
+        if kind not in self.models or not rand.chance(share):
             return None
-        scale = np.array([d(0.87, 1.15) * d.pick(-1, 1), d(0.87, 1.15), d(0.92, 1.08)])
+        scale = np.array([rand(0.87, 1.15) * rand.pick(-1, 1), rand(0.87, 1.15), rand(0.92, 1.08)])
         finish = {"clutter": materials.anything, "toilet": materials.white}.get(
             label, materials.fabric if label in ("chair", "sofa", "bed") else materials.hard
         )
-        main = finish(d)
-        shapes = d.pick(*self.models[kind])
-        return Item.of(label, *((d.pick(main, main, finish(d)), [s * scale]) for s in shapes))
+        main = finish(rand)
+        shapes = rand.pick(*self.models[kind])
+        return Item.of(label, *((rand.pick(main, main, finish(rand)), [s * scale]) for s in shapes))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ipca_ros.classes import STUFF
+from ipca_ros.basics.classes import STUFF
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.synth.library import simplify
 

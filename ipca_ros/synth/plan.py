@@ -6,8 +6,8 @@ import numpy as np
 from scipy.ndimage import binary_erosion
 
 from ipca_ros.synth import materials as m
-from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.item import Coat, Group, Item, shifted
+from ipca_ros.synth.randomness import Random
 from ipca_ros.synth.shapes import Span, about, box, inset
 
 CELL = 0.05  # metres, of the map of taken space
@@ -32,13 +32,13 @@ class Wall:
         return x + dx * along - dy * gap, y + dy * along + dx * gap, np.arctan2(dy, dx)
 
 
-def _outline(d: Dice, width: float, depth: float) -> np.ndarray:
+def _outline(rand: Random, width: float, depth: float) -> np.ndarray:
     """[V, 2] corners, anticlockwise: a rectangle with notches, pillars, alcoves and partitions."""
     corners = np.array([(0, 0), (width, 0), (width, depth), (0, depth)])
     least = min(width, depth)
     cuts = [
-        (d(0.15, 0.4 * least), d(0.15, 0.4 * least))
-        if d.chance(0.2 if least > 2.6 else 0.06)
+        (rand(0.15, 0.4 * least), rand(0.15, 0.4 * least))
+        if rand.chance(0.2 if least > 2.6 else 0.06)
         else (0, 0)
         for _ in range(4)
     ]
@@ -51,11 +51,11 @@ def _outline(d: Dice, width: float, depth: float) -> np.ndarray:
         ahead, behind = cuts[side]
         path = [(0, behind), (ahead, behind), (ahead, 0)] if ahead else [(0, 0)]
         free = (ahead + 0.5, length - cuts[(side + 1) % 4][1] - 0.5)
-        kinds = [(d(0.25, 0.7), d(0.08, 0.45)), (d(0.8, 2), -d(0.2, 1.2))]
-        kinds += [(0.12, d(0.6, 0.4 * least))] * (least > 3.5 and not partitioned)
-        size, reach = d.pick(*kinds)
-        if free[1] - free[0] > size and d.chance(0.25 if least > 2.6 else 0.08):
-            first = d(free[0], free[1] - size)
+        kinds = [(rand(0.25, 0.7), rand(0.08, 0.45)), (rand(0.8, 2), -rand(0.2, 1.2))]
+        kinds += [(0.12, rand(0.6, 0.4 * least))] * (least > 3.5 and not partitioned)
+        size, reach = rand.pick(*kinds)
+        if free[1] - free[0] > size and rand.chance(0.25 if least > 2.6 else 0.08):
+            first = rand(free[0], free[1] - size)
             path += [(first, 0), (first, reach), (first + size, reach), (first + size, 0)]
             partitioned |= reach > 0.5
         points += [start + along * u + inward * v for u, v in path]
@@ -65,10 +65,10 @@ def _outline(d: Dice, width: float, depth: float) -> np.ndarray:
 class Plan:
     """Walls, and the items placed among them so far."""
 
-    def __init__(self, d: Dice, width: float, depth: float) -> None:
-        self.d, self.width, self.depth = d, width, depth
-        self.height = d.pick(d(2.35, 2.8), d(2.35, 2.8), d(2.6, 3.6))
-        corners = _outline(d, width, depth)
+    def __init__(self, rand: Random, width: float, depth: float) -> None:
+        self.rand, self.width, self.depth = rand, width, depth
+        self.height = rand.pick(rand(2.35, 2.8), rand(2.35, 2.8), rand(2.6, 3.6))
+        corners = _outline(rand, width, depth)
         self.walls = [Wall(a, b) for a, b in zip(corners, np.roll(corners, -1, 0), strict=True)]
         self.items: Group = []
         x, y = np.meshgrid(
@@ -110,9 +110,9 @@ class Plan:
         room = np.array([max(0, wall.length - width + 0.02) ** 0.5 for wall in self.walls])
         if not room.any():
             return None
-        wall = self.walls[self.d.rng.choice(len(room), p=room / room.sum())]
+        wall = self.walls[self.rand.rng.choice(len(room), p=room / room.sum())]
         ends = width / 2, wall.length - width / 2
-        return wall, self.d.pick(*ends, self.d(*ends), self.d(*ends), self.d(*ends))
+        return wall, self.rand.pick(*ends, self.rand(*ends), self.rand(*ends), self.rand(*ends))
 
     def _add(self, group: Group, pose: tuple[float, float, float]) -> None:
         self.items += shifted(group, pose[0], pose[1], yaw=pose[2])
@@ -122,7 +122,7 @@ class Plan:
         group, x, y, z = _footprint(group)
         for attempt in range(25):
             if spot := self._spot(x[1] - x[0]):
-                gap = 0 if snug else self.d(0, 0.06 if attempt < 12 else 0.3)
+                gap = 0 if snug else self.rand(0, 0.06 if attempt < 12 else 0.3)
                 pose = spot[0].pose(spot[1], gap)
                 if self.claim(x, y, z, pose):
                     self._add(group, pose)
@@ -131,11 +131,15 @@ class Plan:
 
     def in_the_open(self, group: Group, askew: float = 0.15) -> bool:
         """Put a group anywhere; square to the walls, but for a share `askew` of the calls."""
-        d = self.d
+        rand = self.rand
         group, x, y, z = _footprint(group)
         for _ in range(60):
-            yaw = d(0, 6.3) if d.chance(askew) else d.count(0, 3) * np.pi / 2 + d.spread(0.04)
-            pose = d(0, self.width), d(0, self.depth), yaw
+            yaw = (
+                rand(0, 6.3)
+                if rand.chance(askew)
+                else rand.count(0, 3) * np.pi / 2 + rand.spread(0.04)
+            )
+            pose = rand(0, self.width), rand(0, self.depth), yaw
             if self.claim(inset(x, 0.05), inset(y, 0.05), z, pose):
                 self._add(group, pose)
                 return True
@@ -163,37 +167,50 @@ class Plan:
 
     def shell(self) -> Group:
         """The floor, the ceiling, and the walls with their holes, skirting, rails and soffits."""
-        d, top = self.d, self.height
+        rand, top = self.rand, self.height
         x, y = (-3, self.width + 3), (-3, self.depth + 3)
-        flooring = d.pick(m.wood, m.wood, m.grey, m.fabric, m.paint)(d)
-        flooring = flooring._replace(pattern=d(0.02, 0.2), loss=0)
+        flooring = rand.pick(m.wood, m.wood, m.grey, m.fabric, m.paint)(rand)
+        flooring = flooring._replace(pattern=rand(0.02, 0.2), loss=0)
         floor: list[Coat] = [(flooring, [box(x, y, (-0.1, 0))])]
-        if d.chance(0.3):
-            rug = about(d(0.6, 2.5), d(0, self.width)), about(d(0.5, 2), d(0, self.depth))
-            floor.append((m.anything(d), [box(*rug, (0, d(0.005, 0.02)))]))
-        ceiling = [box(x, y, (top, top + 0.1))]
-        for _ in range(d.pick(0, 0, 1, 3)):
-            ceiling.append(
-                box(about(d(0.15, 1), d(0, self.width)), y, (max(2.15, top - d(0.1, 0.5)), top))
+        if rand.chance(0.3):
+            rug = (
+                about(rand(0.6, 2.5), rand(0, self.width)),
+                about(rand(0.5, 2), rand(0, self.depth)),
             )
-        items = [Item.of("floor", *floor), Item.of("ceiling", (m.white(d), ceiling))]
+            floor.append((m.anything(rand), [box(*rug, (0, rand(0.005, 0.02)))]))
+        ceiling = [box(x, y, (top, top + 0.1))]
+        for _ in range(rand.pick(0, 0, 1, 3)):
+            ceiling.append(
+                box(
+                    about(rand(0.15, 1), rand(0, self.width)),
+                    y,
+                    (max(2.15, top - rand(0.1, 0.5)), top),
+                )
+            )
+        items = [Item.of("floor", *floor), Item.of("ceiling", (m.white(rand), ceiling))]
 
-        finish, trim = m.paint(d)._replace(loss=0), m.hard(d)
-        bands = [(trim, d(0.008, 0.025), (0.0, d(0.06, 0.16)))] * d.chance(0.7)
-        bands += [(m.hard(d), d(0.005, 0.04), (d.pick(0, 0.85), d(0.9, 1.4)))] * d.chance(0.2)
+        finish, trim = m.paint(rand)._replace(loss=0), m.hard(rand)
+        bands = [(trim, rand(0.008, 0.025), (0.0, rand(0.06, 0.16)))] * rand.chance(0.7)
+        bands += [
+            (m.hard(rand), rand(0.005, 0.04), (rand.pick(0, 0.85), rand(0.9, 1.4)))
+        ] * rand.chance(0.2)
         for wall in self.walls:
-            own = m.paint(d) if d.chance(0.15) else finish
+            own = m.paint(rand) if rand.chance(0.15) else finish
             layers = [(own, 0.0, (0.0, top)), *bands]
-            layers += [(own, d(0.1, 0.6), (max(2.2, top - d(0.2, 0.6)), top))] * d.chance(0.08)
+            layers += [(own, rand(0.1, 0.6), (max(2.2, top - rand(0.2, 0.6)), top))] * rand.chance(
+                0.08
+            )
             coats = [
                 (material, [box(u, (-0.01, depth), v) for u, v in _around(wall, z)])
                 for material, depth, z in layers
             ]
             # Panels, pilasters and patches of other paint, which are no doors or pictures.
-            for _ in range(d.pick(0, 0, 0, 1, 2) if wall.length > 2 and not wall.holes else 0):
-                width = d(0.1, 1.8)
-                along = about(width, d(width / 2, wall.length - width / 2))
-                coats.append((d.pick(own, m.paint(d)), [box(along, (0, d(0.003, 0.07)), (0, top))]))
+            for _ in range(rand.pick(0, 0, 0, 1, 2) if wall.length > 2 and not wall.holes else 0):
+                width = rand(0.1, 1.8)
+                along = about(width, rand(width / 2, wall.length - width / 2))
+                coats.append(
+                    (rand.pick(own, m.paint(rand)), [box(along, (0, rand(0.003, 0.07)), (0, top))])
+                )
             wall_x, wall_y, yaw = wall.pose(0)
             items.append(Item.of("wall", *coats).moved(wall_x, wall_y, yaw=yaw))
         return items

@@ -4,9 +4,9 @@ import numpy as np
 
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.errors import InputError
-from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.layouts import KINDS, furnish
 from ipca_ros.synth.library import Library
+from ipca_ros.synth.randomness import Random
 from ipca_ros.synth.sensor import SENSORS, scan
 
 _SENSOR_SHARES = {"handheld": 0.65, "thorough": 0.15, "robot": 0.12, "lidar": 0.08}
@@ -26,14 +26,14 @@ def generate_room(
     for name, value, known in (("kind", kind, KINDS), ("sensor", sensor, SENSORS)):
         if value is not None and value not in known:
             raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}")
-    d, library = Dice(seed), library or Library()
-    plan = furnish(d, library, kind)
-    sensor = sensor or str(d.rng.choice(list(_SENSOR_SHARES), p=list(_SENSOR_SHARES.values())))
-    room = scan(d, plan, SENSORS[sensor], spacing, library.classes)
-    if kind or not d.chance(0.1):
+    rand, library = Random(seed), library or Library()
+    plan = furnish(rand, library, kind)
+    sensor = sensor or str(rand.rng.choice(list(_SENSOR_SHARES), p=list(_SENSOR_SHARES.values())))
+    room = scan(rand, plan, SENSORS[sensor], spacing, library.classes)
+    if kind or not rand.chance(0.1):
         return room
-    neighbour = scan(d, furnish(d, library), SENSORS[sensor], spacing, library.classes)
-    return _side_by_side(room, neighbour, plan.width, thickness=d(0.1, 0.3))
+    neighbour = scan(rand, furnish(rand, library), SENSORS[sensor], spacing, library.classes)
+    return _side_by_side(room, neighbour, plan.width, thickness=rand(0.1, 0.3))
 
 
 def _side_by_side(left: Room, right: Room, width: float, thickness: float) -> Room:

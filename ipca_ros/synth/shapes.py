@@ -30,8 +30,8 @@ def box(x: Span, y: Span, z: Span) -> Shape:
 def sheet(x: np.ndarray | float, y: np.ndarray | float, z: np.ndarray | float) -> Shape:
     """The surface through a grid of points, whose coordinates broadcast to [rows, columns]."""
     grid = np.stack(np.broadcast_arrays(x, y, z), -1)
-    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
-    return np.stack([a, b, c, a, c, d], 2).reshape(-1, 3, 3)
+    a, b, c, rand = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
+    return np.stack([a, b, c, a, c, rand], 2).reshape(-1, 3, 3)
 
 
 def _squared(values: np.ndarray, roundness: float) -> np.ndarray:

@@ -8,18 +8,19 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ipca_ros.architecture import ModelConfig
-from ipca_ros.classes import NO_LABEL
+from ipca_ros.basics.classes import NO_LABEL
+from ipca_ros.basics.distributed import ProcessGroup
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.datasets.source import Source
+from ipca_ros.method.architecture import ModelConfig
+from ipca_ros.method.scene import Scene, prepare
+from ipca_ros.method.voxels import voxelise_cloud
+from ipca_ros.ops.pairs import pack_pair
 from ipca_ros.ops.segments import segment_max, segment_mean
-from ipca_ros.scene import Scene, prepare
-from ipca_ros.synth.dice import Dice
-from ipca_ros.team import Team
+from ipca_ros.synth.randomness import Random
 from ipca_ros.training.augment import as_in_the_paper, as_on_a_robot
 from ipca_ros.training.recipe import Recipe
 from ipca_ros.training.rooms import prepared
-from ipca_ros.voxels import voxelise_cloud
 
 _MEASURED_ROOMS = 200  # enough for the statistics of the classes
 
@@ -70,7 +71,8 @@ def make_batch(
         scenes.append(prepare(voxels, config, segment=own))
         labels.append(voxels.of_voxels(room.label))
         ids.append(voxels.of_voxels(room.instance))
-        ids[-1] = torch.where(ids[-1] > 0, number << 48 | labels[-1] << 32 | ids[-1], -1)
+        room_and_class = number * (NO_LABEL + 1) + labels[-1]
+        ids[-1] = torch.where(ids[-1] > 0, pack_pair(room_and_class, ids[-1]), -1)
     label, instance = torch.cat(labels), torch.cat(ids)
     label[label == NO_LABEL] = -1
     inside = torch.tensor([*config.forms_objects, False])[label] & (instance >= 0)
@@ -85,12 +87,12 @@ class Batches(Dataset[list[Batch]]):
     sources: Sequence[Source]
     config: ModelConfig
     recipe: Recipe
-    team: Team
+    processes: ProcessGroup
 
     def __getitem__(self, step: int) -> list[Batch]:
         numbers = range(step * self.recipe.batch, (step + 1) * self.recipe.batch)
-        count = self.team.size * self.recipe.accumulate
-        return [self._piece(numbers[first::count]) for first in self.team.share(range(count))]
+        count = self.processes.size * self.recipe.accumulate
+        return [self._piece(numbers[first::count]) for first in self.processes.share(range(count))]
 
     def _piece(self, numbers: range) -> Batch:
         recipe, rooms, shifts = self.recipe, [], []
@@ -98,11 +100,11 @@ class Batches(Dataset[list[Batch]]):
             epoch, place = divmod(number, len(self.sources))
             order = np.random.default_rng([recipe.seed, epoch]).permutation(len(self.sources))
             room = load(self.sources[order[place]], self.config)
-            dice = Dice([recipe.seed, epoch, place, 1])
+            rand = Random([recipe.seed, epoch, place, 1])
             if recipe.augmentation == "robot":
-                room = as_on_a_robot(dice, room, recipe.crop_points)
+                room = as_on_a_robot(rand, room, recipe.crop_points)
             elif recipe.augmentation == "paper":
-                room, shift = as_in_the_paper(dice, room, recipe.crop_points)
+                room, shift = as_in_the_paper(rand, room, recipe.crop_points)
                 shifts.append(shift)
             rooms.append(room)
         return make_batch(rooms, self.config, recipe.segments, shifts)

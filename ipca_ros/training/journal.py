@@ -12,8 +12,8 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.summary import scalar
 
+from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.errors import InputError, blaming, decoding
-from ipca_ros.io.atomic import write_atomically
 
 
 class Journal:

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ipca_ros.grouping import overlaps
-from ipca_ros.model.criterion import Cubes
-from ipca_ros.model.ipca import IPCA
+from ipca_ros.method.grouping import overlaps
+from ipca_ros.method.model.criterion import Cubes
+from ipca_ros.method.model.ipca import IPCA
+from ipca_ros.method.pipeline import Prediction
 from ipca_ros.ops.segments import plurality, segment_max
-from ipca_ros.pipeline import Prediction
 from ipca_ros.training.data import Batch
 
 

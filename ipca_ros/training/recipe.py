@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from ipca_ros.basics.schema import Checked, read_yaml, setting
 from ipca_ros.errors import InputError, blaming
-from ipca_ros.schema import Checked, read_yaml, setting
 
 Module = Literal["backbone", "voxel_classes", "ipn", "can", "offsets", "scn", "iou_net"]
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ipca_ros.classes import NO_LABEL
+from ipca_ros.basics.classes import NO_LABEL
 from ipca_ros.cloud import Room
 from ipca_ros.datasets.source import Source
 from ipca_ros.errors import InputError
-from ipca_ros.mapping.levelling import rotation_to
-from ipca_ros.voxels import voxelise_cloud
+from ipca_ros.maps.levelling import rotation_to
+from ipca_ros.method.voxels import voxelise_cloud
 
 _FINEST = 0.02  # metres, ScanNet's spacing. A denser room is thinned, so that a crop covers as much
 _TILT = np.cos(np.radians(10))

@@ -12,13 +12,13 @@ from typing import Any
 import torch
 from torch.utils.data import DataLoader
 
+from ipca_ros.basics.distributed import ProcessGroup
 from ipca_ros.datasets.source import Source
 from ipca_ros.errors import InputError
-from ipca_ros.evaluation.guesses import guess_whole
-from ipca_ros.evaluation.tally import Tally
-from ipca_ros.model.file import load_model, save_model
-from ipca_ros.model.ipca import IPCA
-from ipca_ros.team import Team
+from ipca_ros.evaluation.metrics import Metrics
+from ipca_ros.evaluation.predictions import predict_whole
+from ipca_ros.method.model.file import load_model, save_model
+from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.training.data import Batches, class_statistics
 from ipca_ros.training.journal import Journal
 from ipca_ros.training.recipe import Recipe, Stage
@@ -38,7 +38,7 @@ class Run:
     out: Path
     start: Path | None = None  # a model
     device: torch.device = torch.device("cpu")
-    team: Team = Team()
+    processes: ProcessGroup = ProcessGroup()
     workers: int = 0  # processes that prepare the batches
     watch: Watcher = lambda items, *_: items
 
@@ -56,14 +56,14 @@ class Run:
         self._best = -1.0  # AP50
 
     def __call__(self, resume: bool = True) -> Iterator[str]:
-        """Trains, and yields the lines to report. Every member of the team must see it through."""
-        saved = self.journal.unfinished() if resume and self.team.leads else None
+        """Trains, and yields the lines to report. Every process must see it through."""
+        saved = self.journal.unfinished() if resume and self.processes.leads else None
         # Only the leader's machine need have the checkpoint.
-        saved = self.team.gather([saved])[0]
+        saved = self.processes.gather([saved])[0]
         census = self._check()
         before, done = self._before, 0
         resumed_stage, resumed_step = (saved["stage"], saved["step"]) if saved else (0, 0)
-        with self.journal.logging(resumed_step) if self.team.leads else nullcontext():
+        with self.journal.logging(resumed_step) if self.processes.leads else nullcontext():
             for number, stage in enumerate(self.stages):
                 model = starting_model(stage, before, census)
                 if number >= resumed_stage:
@@ -78,7 +78,7 @@ class Run:
         assert before
         if stuff := [name for name in census.without_instances if name in before.config.stuff]:
             yield f"these classes have no instances, and form no objects: {', '.join(stuff)}"
-        if self.team.leads:
+        if self.processes.leads:
             self.journal.finish()
 
     def _check(self) -> Census:
@@ -92,7 +92,7 @@ class Run:
             before, recipe = starting_model(stage, before, census), stage.recipe
             if recipe.segments and bare:
                 raise InputError(f"{bare.path} has no segments: set `segments: false`")
-            if recipe.batch % (pieces := self.team.size * recipe.accumulate):
+            if recipe.batch % (pieces := self.processes.size * recipe.accumulate):
                 raise InputError(
                     f"a batch of {recipe.batch} cannot be cut in {pieces} equal pieces"
                 )
@@ -104,13 +104,13 @@ class Run:
         model.class_radius = torch.where(radius > 0, radius, model.class_radius)
         model.class_voxels = torch.where(size > 0, size, model.class_voxels)
         weights = (voxels / voxels.sum()).clamp(min=1e-3) ** -recipe.class_balance
-        return Trainer(model, recipe, self.team, weights)
+        return Trainer(model, recipe, self.processes, weights)
 
     def _train(self, trainer: Trainer, stage: int, done: int) -> Iterator[str]:
         """`done` steps belong to the earlier stages."""
         model, recipe, first = trainer.model, trainer.recipe, trainer.steps_taken
         batches = DataLoader(
-            Batches(self.training, model.config, recipe, self.team),
+            Batches(self.training, model.config, recipe, self.processes),
             batch_size=None,
             sampler=range(first, recipe.steps),
             num_workers=self.workers,
@@ -129,27 +129,31 @@ class Run:
             if not (validating or last or step % recipe.save_every == 0):
                 continue
 
-            self.team.follow_leader(model.buffers())  # each process has its own norms' statistics
+            self.processes.follow_leader(
+                model.buffers()
+            )  # each process has its own norms' statistics
             means = "  ".join(f"{name} {fmean(values):.3f}" for name, values in recent.items())
             lines = [f"step {done + step}  {means}"]
             recent.clear()
             if validating:
                 lines.append(self._validate(model, recipe, done + step, stage))
-            if self.team.leads:
+            if self.processes.leads:
                 save_model(model, self.out)
                 state = trainer.state()
                 self.journal.save(stage=stage, step=done + step, best=self._best, trainer=state)
             yield from lines
 
     def _validate(self, model: IPCA, recipe: Recipe, step: int, stage: int) -> str:
-        share = self.team.share(self.validation)
+        share = self.processes.share(self.validation)
         rooms = map(prepared, self.watch(share, len(share), "Validating"))
-        tallies = (Tally.of(room, guess_whole(model, room, recipe.segments)) for room in rooms)
-        figures = Tally.pooled(self.team.gather(tallies)).means()
+        all_metrics = (
+            Metrics.of(room, predict_whole(model, room, recipe.segments)) for room in rooms
+        )
+        figures = Metrics.pooled(self.processes.gather(all_metrics)).means()
         self.journal.log("validation", figures, step)
         line = "  ".join(f"{name} {value:.1f}" for name, value in figures.items())
         if stage == len(self.stages) - 1 and figures.get("ap50", -1) > self._best:
             self._best, line = figures["ap50"], f"{line}  (the best so far: {self.journal.best})"
-            if self.team.leads:
+            if self.processes.leads:
                 save_model(model, self.journal.best)
         return f"validation  {line}"

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import torch
 
-from ipca_ros.architecture import PRESETS
 from ipca_ros.errors import InputError, blaming
-from ipca_ros.model.file import check_tensors
-from ipca_ros.model.ipca import IPCA
+from ipca_ros.method.architecture import PRESETS
+from ipca_ros.method.model.file import check_tensors
+from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.training.recipe import Stage
 from ipca_ros.training.rooms import Census
 

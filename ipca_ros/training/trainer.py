@@ -10,11 +10,11 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
+from ipca_ros.basics.distributed import ProcessGroup
 from ipca_ros.errors import InputError
-from ipca_ros.model.ipca import IPCA
-from ipca_ros.model.unet import SparseConv
-from ipca_ros.pipeline import predict
-from ipca_ros.team import Team
+from ipca_ros.method.model.ipca import IPCA
+from ipca_ros.method.model.unet import SparseConv
+from ipca_ros.method.pipeline import predict
 from ipca_ros.training.data import Batch
 from ipca_ros.training.losses import branch_losses, criterion_losses
 from ipca_ros.training.muon import Muon
@@ -73,7 +73,7 @@ class Trainer:
     """Between steps the model is ready for inference, in float32."""
 
     def __init__(
-        self, model: IPCA, recipe: Recipe, team: Team = Team(),  # noqa: B008
+        self, model: IPCA, recipe: Recipe, processes: ProcessGroup = ProcessGroup(),  # noqa: B008
         class_weights: Tensor | None = None,
     ) -> None:  # fmt: skip
         self.model, self.recipe = model, recipe
@@ -81,7 +81,7 @@ class Trainer:
             module.requires_grad_(name not in recipe.frozen)
         weights = torch.ones_like(model.class_radius) if class_weights is None else class_weights
         self._objective: nn.Module = _Objective(model, recipe, weights)
-        if team.size > 1:
+        if processes.size > 1:
             self._objective = DistributedDataParallel(
                 self._objective, broadcast_buffers=False, find_unused_parameters=True
             )

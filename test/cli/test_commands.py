@@ -11,7 +11,7 @@ from helpers import TINY_NETWORK
 from ipca_ros import Cloud
 from ipca_ros.io import fields, ply
 from ipca_ros.io.rooms import read_room
-from ipca_ros.model.file import load_model
+from ipca_ros.method.model.file import load_model
 
 PARAMETER_FILE = Path(__file__).parents[2] / "config/ipca.yaml"
 

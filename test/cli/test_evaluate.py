@@ -9,7 +9,7 @@ from bag_writer import BagWriter
 from helpers import moved, subset
 from rosbags.highlevel import AnyReader
 
-from ipca_ros.classes import NYU40_IDS, SCANNET
+from ipca_ros.basics.classes import NYU40_IDS, SCANNET
 from ipca_ros.evaluation.ap import Evaluator
 from ipca_ros.evaluation.replay import Switches
 from ipca_ros.io.files import read_cloud

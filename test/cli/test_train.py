@@ -14,7 +14,7 @@ from ipca_ros import Segmenter
 from ipca_ros.datasets.catalogue import find_rooms
 from ipca_ros.io import fields, ply
 from ipca_ros.io.rooms import write_room
-from ipca_ros.model.file import load_model
+from ipca_ros.method.model.file import load_model
 from ipca_ros.synth.rooms import generate_room
 from ipca_ros.training.recipe import FINE_TUNING, read_stages
 from ipca_ros.training.run import Run

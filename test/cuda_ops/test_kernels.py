@@ -4,7 +4,7 @@ import pytest
 import torch
 from helpers import TINY
 
-from ipca_ros.model.ipca import IPCA
+from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.ops.conv import sparse_conv
 from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.graph import cheapest_edges, components

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from ipca_ros import InputError
-from ipca_ros.classes import NO_LABEL, RIO27, S3DIS, SCANNET
+from ipca_ros.basics.classes import NO_LABEL, RIO27, S3DIS, SCANNET
 from ipca_ros.datasets import s3dis
 from ipca_ros.datasets.catalogue import find_rooms, of_split
 from ipca_ros.datasets.source import cache_folder

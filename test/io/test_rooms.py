@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ipca_ros import InputError
-from ipca_ros.classes import NO_LABEL
+from ipca_ros.basics.classes import NO_LABEL
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.io import ply
 from ipca_ros.io.rooms import read_room, write_room

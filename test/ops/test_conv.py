@@ -7,7 +7,7 @@ from ipca_ros.ops.grid import SparseGrid
 from ipca_ros.ops.keys import pack
 from ipca_ros.ops.norm import Norm
 from ipca_ros.ops.rulebook import Rulebook
-from ipca_ros.ops.spconv_engine import SpconvEngine
+from ipca_ros.ops.spconv_engine import SpconvGrids
 
 SIDE = 10
 engines = pytest.mark.parametrize("conv", [sparse_conv, sparse_conv.twin], ids=["kernel", "twin"])
@@ -87,7 +87,7 @@ def test_one_offset_is_a_linear_layer(conv):
 def test_so_it_is_on_spconv():
     pytest.importorskip("spconv")
     x, weight = torch.randn(7, 3), torch.randn(1, 3, 5)
-    grid = SpconvEngine(x.device)(pack(torch.arange(21).view(7, 3)))
+    grid = SpconvGrids(x.device)(pack(torch.arange(21).view(7, 3)))
     torch.testing.assert_close(grid.pointwise(x, weight, None, None), x @ weight[0])
 
 

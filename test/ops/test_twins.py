@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from ipca_ros.method.parts import edge_weights
 from ipca_ros.ops.cells import cell_keys, cell_means, cell_sums
 from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.graph import cheapest_edges, contract
@@ -13,7 +14,6 @@ from ipca_ros.ops.normals import estimate_normals
 from ipca_ros.ops.rulebook import neighbour_table
 from ipca_ros.ops.segments import max_of_rows
 from ipca_ros.ops.sorting import distinct, sort_keys
-from ipca_ros.parts import edge_weights
 
 
 def keys(n):

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from benchmarks.peer import Peer
+from harness.peer import Peer
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 

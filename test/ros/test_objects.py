@@ -13,11 +13,11 @@ from rosbags.rosbag2 import Reader
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
-from benchmarks.compare import lasting
-from benchmarks.maps import growing, storey
+from harness.compare import lasting
+from harness.maps import growing, storey
 from ipca_ros import Cloud
-from ipca_ros.model.file import save_model
-from ipca_ros.model.ipca import IPCA
+from ipca_ros.method.model.file import save_model
+from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.synth.rooms import generate_room
 
 

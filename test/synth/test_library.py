@@ -5,8 +5,8 @@ import pytest
 import trimesh
 
 from ipca_ros import InputError
-from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.library import Library, write_pack
+from ipca_ros.synth.randomness import Random
 
 
 def test_a_catalog_becomes_upright_models_in_metres_that_face_forward(tmp_path):
@@ -24,10 +24,10 @@ def test_a_catalog_becomes_upright_models_in_metres_that_face_forward(tmp_path):
 
     assert write_pack(tmp_path, tmp_path / "pack.npz") == 1
     library = Library.load(tmp_path / "pack.npz")
-    chair = library.draw(Dice(0), "chair", "chair", share=1)
+    chair = library.draw(Random(0), "chair", "chair", share=1)
     np.testing.assert_allclose(chair.size, (0.4, 0.5, 0.9), rtol=0.16)
     assert chair.triangles[chair.triangles[..., 2] > 0.7][:, 1].max() < 0.1
-    assert library.draw(Dice(0), "sofa", "sofa", share=1) is None
+    assert library.draw(Random(0), "sofa", "sofa", share=1) is None
 
 
 def test_other_files_are_refused(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 import trimesh
 
 from ipca_ros import InputError
-from ipca_ros.classes import CLASSES
+from ipca_ros.basics.classes import CLASSES
 from ipca_ros.synth.library import Library
 from ipca_ros.synth.own_models import read_models
 from ipca_ros.synth.rooms import generate_room

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from ipca_ros.classes import CLASSES, STUFF
-from ipca_ros.synth.dice import Dice
+from ipca_ros.basics.classes import CLASSES, STUFF
 from ipca_ros.synth.layouts import KINDS, furnish
 from ipca_ros.synth.library import Library
+from ipca_ros.synth.randomness import Random
 from ipca_ros.synth.rooms import generate_room
 from ipca_ros.synth.sensor import SENSORS
 
@@ -30,5 +30,5 @@ def test_a_scan_is_consistently_labelled(sensor):
 
 
 def test_parametric_furniture_alone_covers_every_class():
-    plans = [furnish(Dice(seed), Library(), kind) for seed in range(5) for kind in KINDS]
+    plans = [furnish(Random(seed), Library(), kind) for seed in range(5) for kind in KINDS]
     assert {item.label for plan in plans for item in plan.items + plan.shell()} == set(CLASSES)

@@ -4,8 +4,8 @@ import pytest
 import torch
 from helpers import TINY
 
-from ipca_ros.model.ipca import IPCA
-from ipca_ros.pipeline import predict, propose
+from ipca_ros.method.model.ipca import IPCA
+from ipca_ros.method.pipeline import predict, propose
 from ipca_ros.synth.rooms import generate_room
 from ipca_ros.training.data import make_batch
 from ipca_ros.training.losses import best_ious, branch_losses, criterion_losses
@@ -34,7 +34,7 @@ def test_true_offsets_minimise_both_offset_losses(batch):
 def test_the_five_losses_reach_every_weight(batch, monkeypatch):
     model = IPCA(TINY)
     true_proposals = propose(model, batch.scene, batch.label, batch.to_centres())
-    monkeypatch.setattr("ipca_ros.pipeline.propose", lambda *_: true_proposals)
+    monkeypatch.setattr("ipca_ros.method.pipeline.propose", lambda *_: true_proposals)
     prediction = predict(model, batch.scene)
     losses = branch_losses(prediction, batch, torch.ones(22)) | criterion_losses(
         model, prediction, batch, True

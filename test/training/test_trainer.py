@@ -5,11 +5,11 @@ import torch
 from helpers import TINY
 
 from ipca_ros import InputError
+from ipca_ros.basics.distributed import ProcessGroup
 from ipca_ros.datasets.catalogue import find_rooms
 from ipca_ros.io.rooms import write_room
-from ipca_ros.model.ipca import IPCA
+from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.synth.rooms import generate_room
-from ipca_ros.team import Team
 from ipca_ros.training.data import Batches, class_statistics
 from ipca_ros.training.muon import orthogonalised
 from ipca_ros.training.recipe import Recipe
@@ -34,7 +34,7 @@ def sources(tmp_path_factory):
 )
 def test_training_lowers_the_losses(sources, changes):
     recipe = Recipe(steps=80, batch=1, learning_rate=0.01).updated(changes)
-    trainer, batches = Trainer(IPCA(TINY), recipe), Batches(sources, TINY, recipe, Team())
+    trainer, batches = Trainer(IPCA(TINY), recipe), Batches(sources, TINY, recipe, ProcessGroup())
     kinds = set()
     trainer.model.backbone.stem.register_forward_hook(lambda *call: kinds.add(call[2].dtype))
     history = [trainer.step(batches[step], scoring=True) for step in range(recipe.steps)]
@@ -47,14 +47,14 @@ def test_training_lowers_the_losses(sources, changes):
 def test_frozen_modules_keep_their_weights_and_statistics(sources):
     model, recipe = IPCA(TINY), Recipe(batch=1, frozen=("backbone", "can"))
     before = {name: each.clone() for name, each in model.state_dict().items()}
-    Trainer(model, recipe).step(Batches(sources, TINY, recipe, Team())[0], scoring=False)
+    Trainer(model, recipe).step(Batches(sources, TINY, recipe, ProcessGroup())[0], scoring=False)
     changed = {n.split(".")[0] for n, now in model.state_dict().items() if not now.equal(before[n])}
     assert changed == {"voxel_classes", "ipn", "offsets"}
 
 
 def test_divergence_stops_before_it_spoils_the_weights(sources):
     model, recipe = IPCA(TINY), Recipe(batch=1)
-    (batch,) = Batches(sources, TINY, recipe, Team())[0]
+    (batch,) = Batches(sources, TINY, recipe, ProcessGroup())[0]
     batch.scene.inputs[0, 0] = torch.inf
     with pytest.raises(InputError, match="diverged at step 1"):
         Trainer(model, recipe).step([batch], scoring=False)
@@ -71,18 +71,20 @@ def test_the_classes_are_measured(sources):
 def test_a_batch_depends_on_the_seed_and_the_step_alone(sources, augmentation):
     def inputs(seed, step):
         recipe = Recipe(batch=2, seed=seed, augmentation=augmentation)
-        return Batches(sources, TINY, recipe, Team())[step][0].scene.inputs
+        return Batches(sources, TINY, recipe, ProcessGroup())[step][0].scene.inputs
 
     assert inputs(1, 5).equal(inputs(1, 5))
     assert not inputs(1, 5).equal(inputs(1, 6)) and not inputs(1, 5).equal(inputs(2, 5))
 
 
 def test_workers_take_the_pieces_that_one_would_accumulate(sources):
-    def pieces(accumulate, team):
-        batches = Batches(sources, TINY, Recipe(accumulate=accumulate), team)[3]
+    def pieces(accumulate, processes):
+        batches = Batches(sources, TINY, Recipe(accumulate=accumulate), processes)[3]
         return [each.scene.keys.tolist() for each in batches]
 
-    assert pieces(2, Team()) == pieces(1, Team(0, 2)) + pieces(1, Team(1, 2))
+    assert pieces(2, ProcessGroup()) == pieces(1, ProcessGroup(0, 2)) + pieces(
+        1, ProcessGroup(1, 2)
+    )
 
 
 def test_muon_takes_the_polar_factor():

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ipca_ros.synth import materials as m
-from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.item import Group, Item
+from ipca_ros.synth.randomness import Random
 from ipca_ros.synth.shapes import (
     Shape,
     Span,
@@ -20,9 +20,9 @@ from ipca_ros.synth.shapes import (
 )
 
 
-def _blanket(d: Dice, x: Span, y: Span, top: float) -> Shape:
+def _blanket(rand: Random, x: Span, y: Span, top: float) -> Shape:
     """A rumpled sheet that hangs over the sides and the foot."""
-    drop = d(0.1, top - 0.05)
+    drop = rand(0.1, top - 0.05)
     u, v = np.meshgrid(
         np.linspace(x[0] - drop, x[1] + drop, 26), np.linspace(y[0], y[1] + drop, 26)
     )
@@ -37,41 +37,46 @@ def _blanket(d: Dice, x: Span, y: Span, top: float) -> Shape:
         -1,
     )
     flat = np.stack([u, v, 0 * u], -1).reshape(-1, 3)
-    rumple = d.field(flat, d(0.3, 0.8), 3).reshape(grid.shape) * d.pick(0.008, d(0.01, 0.05))
+    rumple = rand.field(flat, rand(0.3, 0.8), 3).reshape(grid.shape) * rand.pick(
+        0.008, rand(0.01, 0.05)
+    )
     grid += rumple * (0.4, 0.4, 0) + np.abs(rumple) * (0, 0, 1.3)
     return sheet(grid[..., 0], grid[..., 1], grid[..., 2])
 
 
-def bed(d: Dice) -> Group:
-    width, length = d.pick(d(0.9, 1.1), d(1.3, 1.95)), d(1.9, 2.15)
-    top = d(0.4, 0.7) if d.chance(0.85) else d(0.7, 0.95)
-    x, y, base = about(width), (0.06, length), top - d(0.16, 0.3)
+def bed(rand: Random) -> Group:
+    width, length = rand.pick(rand(0.9, 1.1), rand(1.3, 1.95)), rand(1.9, 2.15)
+    top = rand(0.4, 0.7) if rand.chance(0.85) else rand(0.7, 0.95)
+    x, y, base = about(width), (0.06, length), top - rand(0.16, 0.3)
     stand = legs(inset(x, 0.03), inset(y, 0.03), base, 0.06)
-    stand.append(box(x, y, (d.pick(0.03, base - 0.1), base)))
-    ends = [((0.0, 0.07), top + d(0.2, 0.75))] * d.chance(0.75)
-    ends += [((length, length + 0.05), top + d(-0.1, 0.3))] * d.chance(0.25)
-    solid = d.chance(0.7)
+    stand.append(box(x, y, (rand.pick(0.03, base - 0.1), base)))
+    ends = [((0.0, 0.07), top + rand(0.2, 0.75))] * rand.chance(0.75)
+    ends += [((length, length + 0.05), top + rand(-0.1, 0.3))] * rand.chance(0.25)
+    solid = rand.chance(0.7)
     for span, height in ends:
         if solid:
             stand.append(box(inset(x, -0.03), span, (0.1, height)))
         else:
             stand += [*frame(x, span, (0, height), 0.06, False), box(x, span, about(0.1, top))]
-    linen = d.pick(m.white, m.fabric)(d)
-    coats = [(m.hard(d), stand), (linen, [pad(x, y, (base, top), 0.15)])]
-    if d.chance(0.85):
-        blanket = _blanket(d, x, (d.pick(0.1, d(0.4, 1)), length), top)
-        coats.append((d.pick(linen, m.fabric(d), m.printed(d)), [blanket]))
+    linen = rand.pick(m.white, m.fabric)(rand)
+    coats = [(m.hard(rand), stand), (linen, [pad(x, y, (base, top), 0.15)])]
+    if rand.chance(0.85):
+        blanket = _blanket(rand, x, (rand.pick(0.1, rand(0.4, 1)), length), top)
+        coats.append((rand.pick(linen, m.fabric(rand), m.printed(rand)), [blanket]))
     group = [Item.of("bed", *coats)]
-    for span in divide(x, 0.8) * d.pick(0, 1, 1, 1, 2):
-        start = d(0.1, 0.3)
-        if d.chance(0.6):
+    for span in divide(x, 0.8) * rand.pick(0, 1, 1, 1, 2):
+        start = rand(0.1, 0.3)
+        if rand.chance(0.6):
             pillow = pad(
-                inset(span, d(0.03, 0.15)), (start, start + 0.42), (top, top + d(0.14, 0.25)), 0.6
+                inset(span, rand(0.03, 0.15)),
+                (start, start + 0.42),
+                (top, top + rand(0.14, 0.25)),
+                0.6,
             )
         else:
             upright = pad(
-                inset(span, d(0.03, 0.15)), about(0.2, start + 0.2), (top, top + 0.4), 0.6
+                inset(span, rand(0.03, 0.15)), about(0.2, start + 0.2), (top, top + 0.4), 0.6
             )
-            pillow = lean(upright, d(0.2, 0.7), top)
-        group.append(Item.of("clutter", (d.pick(linen, m.fabric(d)), [pillow])))
+            pillow = lean(upright, rand(0.2, 0.7), top)
+        group.append(Item.of("clutter", (rand.pick(linen, m.fabric(rand)), [pillow])))
     return group

@@ -3,58 +3,61 @@
 import numpy as np
 
 from ipca_ros.synth import materials as m
-from ipca_ros.synth.dice import Dice
 from ipca_ros.synth.furniture.clutter import crumpled
 from ipca_ros.synth.item import Coat, Group, Item
+from ipca_ros.synth.randomness import Random
 from ipca_ros.synth.shapes import Shape, Span, about, box, divide, frame, inset, moved, pad, sheet
 
 
-def drape(d: Dice, x: Span, y: float, z: Span) -> Shape:
+def drape(rand: Random, x: Span, y: float, z: Span) -> Shape:
     """Hanging cloth with uneven folds."""
     u = np.linspace(*x, max(6, int((x[1] - x[0]) / 0.025)))
     v = np.linspace(0, 1, 5)[:, None]
-    phase = np.cumsum(d.rng.uniform(0.4, 1.6, len(u))) * 0.025 * 2 * np.pi / d(0.12, 0.45)
-    folds = np.sin(phase + v * d(-1.5, 1.5)) * d(0.012, 0.07) * (1 - d(0, 0.6) * v)
-    sway = 0.02 * np.sin(u * d(1, 5) + d(0, 6)) * (1 - v)
+    phase = np.cumsum(rand.rng.uniform(0.4, 1.6, len(u))) * 0.025 * 2 * np.pi / rand(0.12, 0.45)
+    folds = np.sin(phase + v * rand(-1.5, 1.5)) * rand(0.012, 0.07) * (1 - rand(0, 0.6) * v)
+    sway = 0.02 * np.sin(u * rand(1, 5) + rand(0, 6)) * (1 - v)
     return sheet(u, y + folds + sway, z[0] + v * (z[1] - z[0]))
 
 
-def _leaf(d: Dice, width: float, height: float, finish: m.Material) -> list[Coat]:
+def _leaf(rand: Random, width: float, height: float, finish: m.Material) -> list[Coat]:
     """A door leaf, hinged at x = 0."""
     x, y, z = (0, width), (-0.04, 0), (0.01, height)
-    level = d(0.92, 1.05)
+    level = rand(0.92, 1.05)
     grip = [box((width - 0.17, width - 0.05), (-0.1, 0.06), about(0.035, level))]
-    grip.append(box((width - 0.11, width - 0.04), (-0.05, 0.012), about(d(0.06, 0.2), level)))
-    grip += [box((0.05, 0.35), (0, 0.07), about(0.07, height - 0.07))] * d.chance(0.25)
-    coats: list[Coat] = [(d.pick(m.grey, m.dark)(d), grip)]
-    style = d.pick("flush", "flush", "flush", "panels", "panels", "glazed")
+    grip.append(box((width - 0.11, width - 0.04), (-0.05, 0.012), about(rand(0.06, 0.2), level)))
+    grip += [box((0.05, 0.35), (0, 0.07), about(0.07, height - 0.07))] * rand.chance(0.25)
+    coats: list[Coat] = [(rand.pick(m.grey, m.dark)(rand), grip)]
+    style = rand.pick("flush", "flush", "flush", "panels", "panels", "glazed")
     if style == "flush":
         return [*coats, (finish, [box(x, y, z)])]
-    rails = [*frame(x, y, z, 0.12), box(x, y, about(0.16, d(0.8, 1)))]
+    rails = [*frame(x, y, z, 0.12), box(x, y, about(0.16, rand(0.8, 1)))]
     if style == "glazed":
-        rails += [box(x, y, (0, 0.9))] * d.chance(0.6)
-        return [*coats, (finish, rails), (m.glass(d), [box(x, (-0.025, -0.015), z)])]
+        rails += [box(x, y, (0, 0.9))] * rand.chance(0.6)
+        return [*coats, (finish, rails), (m.glass(rand), [box(x, (-0.025, -0.015), z)])]
     return [
         *coats,
         (finish, [*rails, box(about(0.1, width / 2), y, z), box(x, (-0.028, -0.012), z)]),
     ]
 
 
-def door(d: Dice, width: float, height: float) -> Group:
+def door(rand: Random, width: float, height: float) -> Group:
     """Shut, ajar, open or a bare frame, with a glimpse of the corridor behind."""
-    x, thick, trim = about(width), d(0.1, 0.25), d(0.04, 0.1)
-    finish = d.pick(m.wood, m.wood, m.white, m.white, m.hard)(d)
+    x, thick, trim = about(width), rand(0.1, 0.25), rand(0.04, 0.1)
+    finish = rand.pick(m.wood, m.wood, m.white, m.white, m.hard)(rand)
     casing = frame(
-        inset(x, -trim), (-thick, d(0.008, 0.03)), (0, height + trim), trim + 0.01, False
+        inset(x, -trim), (-thick, rand(0.008, 0.03)), (0, height + trim), trim + 0.01, False
     )
-    surround = Item.of("door", (d.pick(finish, finish, m.white(d), m.hard(d)), casing))
-    state = d.pick(*["shut"] * 5, "open", "open", "bare")
+    surround = Item.of("door", (rand.pick(finish, finish, m.white(rand), m.hard(rand)), casing))
+    state = rand.pick(*["shut"] * 5, "open", "open", "bare")
     if state == "shut":
-        swing, recess = d.pick(0, 0, 0, d(-0.25, 0.25)), d.pick(0, 0.02, d(0, thick - 0.04))
+        swing, recess = (
+            rand.pick(0, 0, 0, rand(-0.25, 0.25)),
+            rand.pick(0, 0.02, rand(0, thick - 0.04)),
+        )
     else:
-        swing, recess = d.pick(d(1.2, 1.75), d(0.6, 2.9), -d(0.8, 1.6)), 0
+        swing, recess = rand.pick(rand(1.2, 1.75), rand(0.6, 2.9), -rand(0.8, 1.6)), 0
     leaves = 1 + (width > 1.2)
-    coats = _leaf(d, width / leaves, height, finish)
+    coats = _leaf(rand, width / leaves, height, finish)
     leaf = Item.of("door", *coats).moved(x[0], -recess, yaw=swing)
     if leaves == 2:
         second = [
@@ -63,52 +66,58 @@ def door(d: Dice, width: float, height: float) -> Group:
         surround = surround.joined(Item.of("door", *second))
     if state == "shut":
         return [surround.joined(leaf)]
-    far = -d(1.1, 2.5)
-    corridor = Item.of("wall", (m.paint(d), [box(about(4), (far - 0.1, far), (0, 2.5))]))
+    far = -rand(1.1, 2.5)
+    corridor = Item.of("wall", (m.paint(rand), [box(about(4), (far - 0.1, far), (0, 2.5))]))
     return [surround, corridor] + [leaf] * (state == "open")
 
 
-def window(d: Dice, width: float, z: Span) -> Group:
-    x, recess, bar = about(width), d.pick(d(0.03, 0.2), d(0.1, 0.5)), d(0.03, 0.1)
-    y, finish = (-recess - 0.05, -recess), d.pick(m.white, m.white, m.hard, m.grey)(d)
-    bars = frame(inset(x, -0.03), (y[0], d.pick(-0.002, 0.02)), inset(z, -0.03), 0.035)
-    if d.chance(0.4):
+def window(rand: Random, width: float, z: Span) -> Group:
+    x, recess, bar = about(width), rand.pick(rand(0.03, 0.2), rand(0.1, 0.5)), rand(0.03, 0.1)
+    y, finish = (-recess - 0.05, -recess), rand.pick(m.white, m.white, m.hard, m.grey)(rand)
+    bars = frame(inset(x, -0.03), (y[0], rand.pick(-0.002, 0.02)), inset(z, -0.03), 0.035)
+    if rand.chance(0.4):
         bars += frame(inset(x, -0.09), (0, 0.02), inset(z, -0.09), 0.09)
-    if d.chance(0.6):
-        bars.append(box(inset(x, -0.05), (-recess, d(0.02, 0.1)), (z[0] - 0.035, z[0] + 0.008)))
-    rows = divide(z, d.pick(3, 3, 3, d(0.6, 1.1)))
-    for column in divide(x, d(0.55, 1.7)):
+    if rand.chance(0.6):
+        bars.append(box(inset(x, -0.05), (-recess, rand(0.02, 0.1)), (z[0] - 0.035, z[0] + 0.008)))
+    rows = divide(z, rand.pick(3, 3, 3, rand(0.6, 1.1)))
+    for column in divide(x, rand(0.55, 1.7)):
         for row in rows:
             bars += frame(column, y, row, bar)
-    coats: list[Coat] = [(finish, bars), (m.glass(d), [box(x, about(0.01, y[0] + 0.02), z)])]
-    if d.chance(0.45):  # a blind
-        low, at = d.pick(z[0], d(z[0], z[1] - 0.15)), d(-recess + 0.02, 0.03)
+    coats: list[Coat] = [(finish, bars), (m.glass(rand), [box(x, about(0.01, y[0] + 0.02), z)])]
+    if rand.chance(0.45):  # a blind
+        low, at = rand.pick(z[0], rand(z[0], z[1] - 0.15)), rand(-recess + 0.02, 0.03)
         up = np.linspace(low, z[1], 24)[:, None]
-        slats = sheet(np.array(x), at + d(0, 0.015) * (np.arange(24) % 2)[:, None], up)
+        slats = sheet(np.array(x), at + rand(0, 0.015) * (np.arange(24) % 2)[:, None], up)
         coats.append(
-            (d.pick(m.white, m.white, m.grey, m.wood)(d)._replace(loss=d(0, 0.3)), [slats])
+            (rand.pick(m.white, m.white, m.grey, m.wood)(rand)._replace(loss=rand(0, 0.3)), [slats])
         )
-    for _ in range(d.pick(0, 0, 2, int(5 * width))):  # false returns from the glass and beyond
+    for _ in range(rand.pick(0, 0, 2, int(5 * width))):  # false returns from the glass and beyond
         spans = (
-            about(d(0.1, 0.6), d(*x)),
-            about(d(0.05, 0.5), y[0] - d(0.1, 0.7)),
-            about(d(0.1, 0.6), d(*z)),
+            about(rand(0.1, 0.6), rand(*x)),
+            about(rand(0.05, 0.5), y[0] - rand(0.1, 0.7)),
+            about(rand(0.1, 0.6), rand(*z)),
         )
         coats.append(
-            (m.anything(d)._replace(loss=d(0.3, 0.7)), [crumpled(d, pad(*spans, 0.8), 0.5)])
+            (
+                m.anything(rand)._replace(loss=rand(0.3, 0.7)),
+                [crumpled(rand, pad(*spans, 0.8), 0.5)],
+            )
         )
     return [Item.of("window", *coats)]
 
 
-def curtains(d: Dice, width: float, z: Span, ceiling: float) -> Group:
+def curtains(rand: Random, width: float, z: Span, ceiling: float) -> Group:
     x, y, finish = (
-        about(width + d(0.2, 0.7)),
-        d(0.09, 0.22),
-        d.pick(m.fabric, m.white, m.printed)(d),
+        about(width + rand(0.2, 0.7)),
+        rand(0.09, 0.22),
+        rand.pick(m.fabric, m.white, m.printed)(rand),
     )
-    height = (d.pick(0.04, 0.04, max(0.04, z[0] - d(0.05, 0.4))), min(z[1] + d(0.1, 0.4), ceiling))
-    if d.chance(0.45):
+    height = (
+        rand.pick(0.04, 0.04, max(0.04, z[0] - rand(0.05, 0.4))),
+        min(z[1] + rand(0.1, 0.4), ceiling),
+    )
+    if rand.chance(0.45):
         spans = [x]
     else:
-        spans = [(x[0], x[0] + x[1] * d(0.3, 0.8)), (x[1] - x[1] * d(0.3, 0.8), x[1])]
-    return [Item.of("curtain", (finish, [drape(d, span, y, height)])) for span in spans]
+        spans = [(x[0], x[0] + x[1] * rand(0.3, 0.8)), (x[1] - x[1] * rand(0.3, 0.8), x[1])]
+    return [Item.of("curtain", (finish, [drape(rand, span, y, height)])) for span in spans]

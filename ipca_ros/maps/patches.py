@@ -1,0 +1,43 @@
+"""A map as a bounded sample of small surface patches, from which its shape is judged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ipca_ros.method.voxels import Voxels
+from ipca_ros.ops.cells import cell_keys, cell_sums
+from ipca_ros.ops.keys import STEPS
+from ipca_ros.ops.normals import estimate_normals
+from ipca_ros.ops.sorting import distinct, sort_keys
+
+_VOXELS = 20_000  # in the sample, at most about
+# The choice repeats every 32 patches, as a map's origin moves in such steps.
+_LOW_BITS = 31 * sum(STEPS)
+_MIXER = 0x4F1BBCDCBFA53E0B
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    xyz: np.ndarray  # [P, 3] metres, in the voxels' frame
+    normals: np.ndarray  # [P, 3] of either sign; zero where a patch is not flat
+    voxels: np.ndarray  # [P] how many each has
+
+    @classmethod
+    def of(cls, voxels: Voxels, side: float) -> "Patches":
+        """Cubes of `side` metres, chosen by their place, so that a stray point changes no other."""
+        xyz = voxels.xyz
+        keys = cell_keys(xyz, torch.eye(3, 4, dtype=torch.float64, device=xyz.device) / side)
+        share = 2.0 ** -np.ceil(np.log2(max(len(xyz) / _VOXELS, 1)))
+        draws = (keys & _LOW_BITS).mul_(_MIXER)  # spread over all of int64
+        rows = torch.nonzero(draws <= int(share * 2**64) - 2**63 - 1)[:, 0]
+        keys, order = sort_keys(keys[rows])
+        xyz, (found, patch) = xyz[rows[order]], distinct(keys)
+        sums = cell_sums(xyz, None, patch, len(found))
+        counts = sums[:, 6].long()
+        first = counts.cumsum(0) - counts
+        normals, roughness = estimate_normals(
+            xyz, first[patch], torch.arange(len(xyz), device=xyz.device)
+        )
+        normals = normals[first] * ((roughness[first] < 0.06) & (counts >= 6))[:, None]
+        return cls(*(each.cpu().numpy() for each in (sums[:, :3] / sums[:, 6:], normals, counts)))

@@ -1,0 +1,1 @@
+"""IPCA and PBNet's voting. `pipeline.py` connects the stages."""

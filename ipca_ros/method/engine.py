@@ -1,0 +1,48 @@
+"""What runs a model: the kernels, their plain torch twins, or spconv."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ipca_ros.basics.device import choose_device
+from ipca_ros.config import Settings
+from ipca_ros.cuda_ops.selfcheck import enable_kernels
+from ipca_ros.ops.dispatch import twins_only
+from ipca_ros.ops.grid import Grid, SparseGrid
+from ipca_ros.ops.spconv_engine import SpconvGrids
+
+
+class Engine:
+    """`warning` says why a GPU runs the twins where kernels were wanted; otherwise it is empty."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.name, self.device = settings.engine, choose_device(settings.device)
+        self.grid: Callable[[Tensor], Grid] = SparseGrid
+        if self.name == "spconv":
+            self.grid = SpconvGrids(self.device)
+        # glibc keeps freed memory up to twice the largest block that it has been handed back, to a
+        # limit of 32 MB. After this one, each layer's output no longer faults in fresh pages.
+        np.empty(31 << 20, np.uint8)
+        if self.device.type == "cuda" and settings.gpu_memory:
+            total = torch.cuda.get_device_properties(self.device).total_memory / 2**30
+            share = min(settings.gpu_memory / total, 1.0)
+            torch.cuda.set_per_process_memory_fraction(share, self.device.index)
+        self.warning = ""
+        if self.device.type == "cuda" and self.name != "torch":
+            self.warning = enable_kernels(self.device)
+
+    @contextmanager
+    def running(self, threads: int) -> Iterator[None]:
+        """For the calling thread. No `threads` leaves torch's own number."""
+        before = torch.get_num_threads()
+        torch.set_num_threads(threads or before)
+        # Triton launches on the current GPU, wherever the tensors are.
+        current = torch.cuda.device(self.device if self.device.type == "cuda" else -1)
+        try:
+            with twins_only(self.name == "torch" or bool(self.warning)), current:
+                yield
+        finally:
+            torch.set_num_threads(before)

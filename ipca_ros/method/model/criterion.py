@@ -1,0 +1,63 @@
+"""The Semantic and IoU Criterion Nets (Sec. III-E), which judge each proposal as a whole."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from ipca_ros.method.architecture import NetworkConfig
+from ipca_ros.method.model.unet import UNet, mlp
+from ipca_ros.method.scene import Scene
+from ipca_ros.ops.grid import Grid, SparseGrid
+from ipca_ros.ops.keys import GROUP_STEP, pack
+from ipca_ros.ops.segments import segment_max, segment_mean
+from ipca_ros.ops.sorting import distinct
+
+
+@dataclass(frozen=True, eq=False)
+class Cubes:
+    """Masks, each voxelised again in a cube of its own."""
+
+    grid: Grid
+    mask: Tensor  # [V]
+    inputs: Tensor  # position and metres from the mask's middle, unless released; backbone features
+    count: int
+
+    @classmethod
+    def of(
+        cls, mask: Tensor, count: int, features: Tensor, scene: Scene, config: NetworkConfig,
+        engine: Callable[[Tensor], Grid] = SparseGrid,
+    ) -> "Cubes":  # fmt: skip
+        """From [S, V] sets of masks, numbered below `count` or -1, and [V, C] features."""
+        sets, rows = torch.nonzero(mask >= 0).T
+        mask, xyz = mask[sets, rows], scene.xyz[rows]
+        low, high = -segment_max(-xyz, mask, count), segment_max(xyz, mask, count)
+        scale = ((config.cube - 0.01) / (high - low).amax(1)).clamp(max=config.cube_resolution)
+        local = xyz - ((low + high) / 2)[mask]
+        cells = (local * scale[mask, None] + config.cube / 2).floor()
+        keys, cell = distinct(pack(cells, mask))
+        inputs = features.index_select(0, rows)
+        if config.layers == "paper":
+            inputs = torch.cat([scene.position[rows], local, inputs], 1)
+        return cls(engine(keys), keys // GROUP_STEP, segment_mean(inputs, cell, len(keys)), count)
+
+
+class CriterionNet(nn.Module):
+    def __init__(self, config: NetworkConfig, outputs: int) -> None:
+        super().__init__()
+        widths = config.criterion_widths
+        blocks, width = [config.criterion_blocks] * len(widths), widths[0]
+        if config.layers == "released":
+            self.embed: nn.Module = nn.Identity()
+            self.unet = UNet(None, widths, blocks, config.leak)
+            self.head: nn.Module = nn.Linear(width, outputs)
+        else:
+            self.embed = nn.Linear(6 + config.widths[0], width, bias=False)
+            self.unet = UNet(width, widths, blocks)
+            self.head = mlp(width, 2 * width, outputs)
+
+    def forward(self, cubes: Cubes) -> Tensor:
+        """[count, outputs] logits."""
+        voxels = self.unet(self.embed(cubes.inputs), cubes.grid)
+        return self.head(segment_max(voxels, cubes.mask, cubes.count))

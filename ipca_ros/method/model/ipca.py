@@ -1,0 +1,60 @@
+"""All that a model learns. `pipeline.py` connects the pieces."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from ipca_ros.method.architecture import ModelConfig
+from ipca_ros.method.model.can import ContextAggregationNetwork
+from ipca_ros.method.model.criterion import CriterionNet
+from ipca_ros.method.model.ipn import ImplicitPartNetwork
+from ipca_ros.method.model.released import ReleasedCAN, ReleasedIPN
+from ipca_ros.method.model.unet import UNet, mlp
+from ipca_ros.method.scene import INPUT_CHANNELS
+
+
+class IPCA(nn.Module):
+    class_radius: Tensor  # [classes] metres, PBNet's m_c, from the training rooms
+    class_voxels: Tensor  # [classes] mean size of an instance, likewise
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config, network, classes = config, config.network, len(config.classes)
+        width, inputs = network.widths[0], INPUT_CHANNELS[config.inputs]
+        self.backbone = UNet(inputs, network.widths, network.blocks, network.leak)
+        self.voxel_classes = nn.Linear(width, classes) if network.voxel_classes else None
+        self.ipn: nn.Module | None = None
+        self.can: nn.Module | None = None
+        if network.context and network.layers == "released":
+            self.ipn, self.can = ReleasedIPN(network), ReleasedCAN(network, classes)
+        elif network.context:
+            self.ipn = ImplicitPartNetwork(network)
+            self.can = ContextAggregationNetwork(network.context_width, classes)
+        self.offsets = mlp(width, width, 3, network.leak)  # Eq. 4
+        self.scn = CriterionNet(network, classes) if network.scn else None
+        self.iou_net = CriterionNet(network, 1)
+        self.register_buffer("class_radius", torch.full((classes,), 0.5))
+        self.register_buffer("class_voxels", torch.zeros(classes))
+
+    def with_classes(self, names: Sequence[str]) -> "IPCA":
+        """A copy that also has those of these classes that this model lacks, still to be learnt."""
+        known = self.config.classes
+        classes = (*known, *(name for name in names if name not in known))
+        grown = IPCA(replace(self.config, classes=classes))
+        for new, old in zip(grown.state_dict().values(), self.state_dict().values(), strict=True):
+            new[tuple(map(slice, old.shape))] = old
+        return grown
+
+    @property
+    def unets(self) -> list[UNet]:
+        return [module for module in self.modules() if isinstance(module, UNet)]
+
+    def halve_precision(self) -> None:
+        for unet in self.unets:
+            unet.halve_precision()
+
+    @property
+    def device(self) -> torch.device:
+        return self.class_radius.device

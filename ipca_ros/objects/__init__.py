@@ -1,0 +1,1 @@
+"""What lasts: objects with boxes, their ids, and the object map."""

@@ -1,0 +1,56 @@
+"""A result by occupied voxel, which is small however many points the cloud has."""
+
+from bisect import bisect
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ipca_ros.method.voxels import Voxels
+from ipca_ros.ops.cells import cell_keys
+from ipca_ros.ops.keys import COLUMNS
+
+
+@dataclass(frozen=True, eq=False)
+class Occupancy:
+    """Positions that go in and come out are [N, 3] float64 metres, in the input's frame."""
+
+    keys: np.ndarray  # [V] sorted
+    level: np.ndarray  # [V, 3] float32 metres from `origin`, with z up
+    instance: np.ndarray  # [V] int32, objects counted from 1; 0 is none
+    rotation: np.ndarray  # [3, 3] from the input's frame to the level one
+    origin: np.ndarray  # [3]
+    size: float  # of a voxel
+
+    @classmethod
+    def of(cls, voxels: Voxels, instance: np.ndarray, rotation: np.ndarray) -> "Occupancy":
+        keys, level = voxels.keys.cpu().numpy(), voxels.xyz.cpu().numpy()
+        return cls(keys, level, instance, rotation, voxels.origin_metres @ rotation, voxels.size)
+
+    def objects(self, count: int) -> list[np.ndarray]:
+        """The voxels of objects 1 to `count`."""
+        rows = np.flatnonzero(self.instance)
+        numbers = self.instance.take(rows).astype(np.min_scalar_type(count))  # sorts by radix
+        xyz = self._placed(self.level.take(rows.take(numbers.argsort(kind="stable")), 0))
+        return np.split(xyz, np.bincount(numbers, minlength=count + 1).cumsum()[1:])[:-1]
+
+    def surroundings(self, xyz: np.ndarray, reach: float) -> np.ndarray:
+        """The voxels of no object that lie within `reach` of the bounds of some points."""
+        level = (xyz - self.origin) @ self.rotation.T
+        low, high = level.min(0) - reach, level.max(0) + reach
+        # Keys sort by x first, so x is in order to within a voxel.
+        run = slice(*(bisect(self.level[:, 0], x) for x in (low[0], high[0])))
+        near = ((self.level[run] > low) & (self.level[run] < high)).all(1)
+        return self._placed(self.level[run][near & (self.instance[run] == 0)])
+
+    def touches(self, xyz: np.ndarray, below: float = 0) -> np.ndarray:
+        """[N] whether each point is in or next to an occupied voxel, or so many metres over one."""
+        frame = np.c_[self.rotation, -self.rotation @ self.origin] / self.size
+        keys = cell_keys(torch.from_numpy(xyz), torch.from_numpy(frame)).numpy()
+        highest = keys + np.array(COLUMNS)[:, None] + 1
+        lowest = highest - 2 - round(below / self.size)
+        found = self.keys.take(self.keys.searchsorted(lowest), mode="clip")
+        return ((found >= lowest) & (found <= highest)).any(0) & (keys >= 0)
+
+    def _placed(self, level: np.ndarray) -> np.ndarray:
+        return level.astype(np.float64) @ self.rotation + self.origin
