@@ -1,4 +1,4 @@
-"""The sparse convolution's CPU kernels. Arrays are contiguous float32; other types are converted.
+"""The sparse convolution's CPU kernels. They take float32, and bfloat16 where the processor does.
 
 Output rows are taken in blocks that stay in the cache. For each kernel offset the block's existing
 pairs are listed, so that no arithmetic is spent on empty neighbours. No two threads write to one
@@ -6,6 +6,7 @@ place, and the result does not depend on their number.
 """
 
 import numpy as np
+import torch
 from numba import njit, prange
 from torch import Tensor
 from torch.nn.functional import pad
@@ -22,23 +23,36 @@ def _padded(x: Tensor) -> Tensor:
     return pad(x, (0, -x.shape[-1] % LANES)) if x.shape[-1] % LANES else x
 
 
+def _is_native_bfloat16(x: Tensor) -> bool:
+    return simd.BFLOAT16 and x.dtype == torch.bfloat16 and x.shape[1] % 2 == 0
+
+
 def convolve(
     x: Tensor, weight: Tensor, table: Tensor, norm: Norm | None, add: Tensor | None
 ) -> Tensor:
     # The norm is applied once for each row, which many pairs then read.
-    rows = norm_relu(x.float(), norm) if norm else x.float()
-    out = rows.new_empty(table.shape[1], weight.shape[2])
+    rows = norm_relu(x.float(), norm) if norm else x
+    out = x.new_empty(table.shape[1], weight.shape[2], dtype=torch.float32)
     start = out[:0] if add is None else add.float()
-    matrices = _padded(weight.float()).flatten(0, 1)
+    if _is_native_bfloat16(rows):
+        # Two input channels share a 32-bit word, in the rows and in the matrices.
+        rows, halves = rows.contiguous().view(torch.int32), _padded(weight).flatten(0, 1)
+        matrices = torch.stack([halves[::2], halves[1::2]], 2).view(torch.int32)[:, :, 0]
+    else:
+        rows, matrices = rows.float(), _padded(weight.float()).flatten(0, 1)
     _convolve(share_threads(), *map(view, (rows, matrices, table, start, out)))
     return out.to(x.dtype)
 
 
 def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
     inputs, outputs, precision = x.shape[1], grad.shape[1], x.dtype
-    x, grad = _padded(x.float()), _padded(grad.float())
-    out = x.new_zeros(len(table), x.shape[1], grad.shape[1])
-    _weight_gradient(share_threads(), *map(view, (x, grad, table, out)))
+    if _is_native_bfloat16(x):
+        kernel, x, grad = _bfloat16_weight_gradient, x.view(torch.int16), grad.view(torch.int16)
+    else:
+        kernel, x, grad = _weight_gradient, x.float(), grad.float()
+    x, grad = _padded(x), _padded(grad)
+    out = x.new_zeros(len(table), x.shape[1], grad.shape[1], dtype=torch.float32)
+    kernel(share_threads(), *map(view, (x, grad, table, out)))
     return out[:, :inputs, :outputs].to(precision)
 
 
@@ -120,25 +134,61 @@ def _convolve_rows(
         flat[:] = 0
 
 
+@njit(inline="always")
+def _add_outer_products(
+    x: np.ndarray, grad: np.ndarray, sums: np.ndarray, sources: np.ndarray, targets: np.ndarray,
+    count: int,
+) -> None:  # fmt: skip
+    """sums [I, O] += x[sources].T @ grad[targets], over the first `count` pairs."""
+    column, width = 0, grad.shape[1]
+    while count and column < width:
+        vectors = _vectors(width - column)
+        for row in range(0, x.shape[1], CHANNELS):
+            if vectors == 3:
+                simd.gradient_3(x, grad, sums, sources, targets, count, row, column)
+            elif vectors == 2:
+                simd.gradient_2(x, grad, sums, sources, targets, count, row, column)
+            else:
+                simd.gradient_1(x, grad, sums, sources, targets, count, row, column)
+        column += vectors * LANES
+
+
 @njit(cache=True, parallel=True, nogil=True)
 def _weight_gradient(
     threads: int, x: np.ndarray, grad: np.ndarray, table: np.ndarray, out: np.ndarray
 ) -> None:
     """Add to out [K, I, O] from x [N, I] and grad [M, O]. LANES divides I and O."""
-    rows, width = grad.shape
     for thread in prange(threads):
         sources, targets = np.empty(_BLOCK + 1, np.int64), np.empty(_BLOCK + 1, np.int64)
-        for start in range(0, rows, _BLOCK):
+        for start in range(0, len(grad), _BLOCK):
             for offset in range(np.int64(thread), len(table), threads):
                 count = _list_pairs(table[offset, start : start + _BLOCK], start, sources, targets)
-                sums, column = out[offset], 0
-                while count and column < width:
-                    vectors = _vectors(width - column)
-                    for row in range(0, x.shape[1], CHANNELS):
-                        if vectors == 3:
-                            simd.gradient_3(x, grad, sums, sources, targets, count, row, column)
-                        elif vectors == 2:
-                            simd.gradient_2(x, grad, sums, sources, targets, count, row, column)
-                        else:
-                            simd.gradient_1(x, grad, sums, sources, targets, count, row, column)
-                    column += vectors * LANES
+                _add_outer_products(x, grad, out[offset], sources, targets, count)
+
+
+@njit(inline="always")
+def _interleave(halves: np.ndarray, rows: np.ndarray, count: int, words: np.ndarray) -> None:
+    """Each row of int32 `words` gets two of the listed rows of `halves`, or one and zeros."""
+    for pair in range(count // 2):
+        simd.interleave(halves, rows[2 * pair], rows[2 * pair + 1], words, pair)
+    for column in range(halves.shape[1] if count % 2 else 0):
+        words[count // 2, column] = np.uint16(halves[rows[count - 1], column])
+
+
+@njit(cache=True, parallel=True, nogil=True)
+def _bfloat16_weight_gradient(
+    threads: int, x: np.ndarray, grad: np.ndarray, table: np.ndarray, out: np.ndarray
+) -> None:
+    """The same from the bits of bfloat16. Here it is two pairs of voxels that share a word."""
+    for thread in prange(threads):
+        sources, targets = np.empty(_BLOCK + 1, np.int64), np.empty(_BLOCK + 1, np.int64)
+        x_words = np.empty((_BLOCK // 2, x.shape[1]), np.int32)
+        grad_words = np.empty((_BLOCK // 2, grad.shape[1]), np.int32)
+        in_order = np.arange(_BLOCK // 2)
+        for start in range(0, len(grad), _BLOCK):
+            for offset in range(np.int64(thread), len(table), threads):
+                count = _list_pairs(table[offset, start : start + _BLOCK], start, sources, targets)
+                _interleave(x, sources, count, x_words)
+                _interleave(grad, targets, count, grad_words)
+                rows = (count + 1) // 2
+                _add_outer_products(x_words, grad_words, out[offset], in_order, in_order, rows)

@@ -1,7 +1,8 @@
 """The innermost loops of the sparse convolution, as vector code that Numba inlines.
 
 Both keep a tile of rows x `vectors` x LANES sums in registers and add one outer product to it a
-step. LLVM maps the vectors onto whatever the processor has.
+step. LLVM maps the vectors onto whatever the processor has. Operands are float32, or else int32
+that each hold two bfloat16, of which one instruction adds both products.
 """
 
 from collections.abc import Callable
@@ -16,6 +17,7 @@ LANES = 16
 # AVX-512 has four times the register space of AVX2 and NEON, and takes a tile that much larger.
 _FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()  # type: ignore[attr-defined]
 WIDE = "+avx512f" in _FEATURES
+BFLOAT16 = "+avx512bf16" in _FEATURES
 PAIRS = 8 if WIDE else 6  # rows of the forward tile
 CHANNELS = 8 if WIDE else 4  # rows of the gradient's tile; a divisor of LANES
 
@@ -49,10 +51,17 @@ def _accumulate(
     """Emit `sums[r][:] += scalars[r] * row[:]` for each step; `operands` gives their addresses."""
 
     def vector_at(address: Any, number: int) -> Any:
-        return builder.bitcast(builder.gep(address, [_INDEX(number * LANES)]), _VECTOR.as_pointer())
+        kind = ir.VectorType(address.type.pointee, LANES)
+        return builder.bitcast(builder.gep(address, [_INDEX(number * LANES)]), kind.as_pointer())
 
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-    fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+    def multiply_add(a: Any, b: Any, total: Any) -> Any:
+        if a.type == _VECTOR:
+            name, arguments = f"llvm.fmuladd.v{LANES}f32", [a, b, total]
+        else:
+            name, arguments = "llvm.x86.avx512bf16.dpbf16ps.512", [total, a, b]
+        kind = ir.FunctionType(_VECTOR, [each.type for each in arguments])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
     first_lane = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
     homes = [[vector_at(address, v) for v in range(vectors)] for address in sums]
     tile = [
@@ -62,10 +71,12 @@ def _accumulate(
         scalars, address = operands(loop.index)
         row = [builder.load(vector_at(address, v), align=4) for v in range(vectors)]
         for scalar, registers in zip(scalars, tile, strict=True):
-            lane = builder.insert_element(_VECTOR(None), builder.load(scalar), ir.IntType(32)(0))
+            lane = builder.insert_element(
+                row[0].type(None), builder.load(scalar), ir.IntType(32)(0)
+            )
             spread = builder.shuffle_vector(lane, lane, first_lane)
             for vector, register in zip(row, registers, strict=True):
-                builder.store(builder.call(fma, [spread, vector, builder.load(register)]), register)
+                builder.store(multiply_add(spread, vector, builder.load(register)), register)
     for addresses, registers in zip(homes, tile, strict=True):
         for home, register in zip(addresses, registers, strict=True):
             builder.store(builder.load(register), home, align=4)
@@ -123,3 +134,26 @@ def _gradient(
 
 forward_1, forward_2, forward_3 = (_tile(_forward, vectors) for vectors in (1, 2, 3))
 gradient_1, gradient_2, gradient_3 = (_tile(_gradient, vectors) for vectors in (1, 2, 3))
+
+
+@intrinsic
+def interleave(_: Any, halves: Any, low: Any, high: Any, words: Any, row: Any) -> Any:
+    """words[row] = halves[low] | halves[high] << 16, from int16 to int32. LANES divides a row."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        source, target = (_Array(context, builder, signature.args[n], values[n]) for n in (0, 3))
+        narrow, wide = (ir.VectorType(ir.IntType(bits), LANES) for bits in (16, 32))
+        with cgutils.for_range_slice(builder, _INDEX(0), source.width, _INDEX(LANES)) as (
+            column,
+            _,
+        ):
+            places = (
+                builder.bitcast(source.at(values[n], column), narrow.as_pointer()) for n in (1, 2)
+            )
+            a, b = (builder.zext(builder.load(place, align=2), wide) for place in places)
+            both = builder.or_(a, builder.shl(b, wide([16] * LANES)))
+            builder.store(
+                both, builder.bitcast(target.at(values[4], column), wide.as_pointer()), align=4
+            )
+
+    return types.void(halves, types.int64, types.int64, words, types.int64), generate
