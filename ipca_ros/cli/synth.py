@@ -24,10 +24,10 @@ def synth(
         Path | None, typer.Option(help="Has a folder of meshes for each class of your own.")
     ] = None,
     kind: Annotated[
-        str | None, typer.Option(help="office, living, kitchen...; mixed if not given.")
+        str | None, typer.Option(help="building, office, warehouse...; mixed if not given.")
     ] = None,
     sensor: Annotated[
-        str | None, typer.Option(help="handheld, thorough, robot or lidar; mixed if not given.")
+        str | None, typer.Option(help="handheld, robot, lidar, dome...; mixed if not given.")
     ] = None,
     spacing: Annotated[
         float, typer.Option(min=0.015, max=0.1, help="Metres between points.")

@@ -6,11 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ipca_ros.synth import materials
-from ipca_ros.synth.furniture import beds, clutter, seating, storage, tables
+from ipca_ros.synth.furniture import (
+    beds,
+    clutter,
+    oddities,
+    people,
+    plants,
+    seating,
+    storage,
+    tables,
+)
 from ipca_ros.synth.item import Group, Item, shifted
 from ipca_ros.synth.library import Library
 from ipca_ros.synth.randomness import Random
-from ipca_ros.synth.shapes import divide
+from ipca_ros.synth.shapes import about, box, divide
 
 
 @dataclass(frozen=True)
@@ -32,18 +41,44 @@ class Arranger:
         return self.either("armchair", "chair", 0.25, seating.armchair)
 
     def small_thing(self) -> Item:
-        if self.rand.chance(0.08):
-            return clutter.appliance(self.rand)
-        return self.either(
-            "small", "clutter", 0.45, lambda rand: clutter.oddment(rand, rand(0.1, 0.42))
-        )
+        """What is left on tables."""
+        rand = self.rand
+        kind, label, family = rand.weighted({
+            ("small appliance", "appliance", clutter.appliance): 0.07,
+            ("small plant", "plant", lambda rand: plants.pot_plant(rand, rand(0.25, 0.6))): 0.05,
+            ("small lamp", "lamp", lambda rand: clutter.lamp(rand, rand(0.35, 0.7))): 0.04,
+            ("bag", "bag", clutter.backpack): 0.03,
+            ("small", "object", lambda rand: clutter.oddment(rand, rand(0.1, 0.42))): 0.8,
+        })  # fmt: skip
+        return clutter.small_is_clutter(self.either(kind, label, 0.45, family))
 
-    def large_thing(self) -> Item:
-        if self.rand.chance(0.3):
-            return self.rand.pick(*[clutter.stack] * 4, clutter.hanging_clothes)(self.rand)
-        return self.either(
-            "large", "clutter", 0.4, lambda rand: clutter.oddment(rand, rand(0.3, 0.7))
+    def unknown_thing(self) -> Item:
+        family = self.rand.pick(
+            oddities.machine, oddities.tripod, lambda rand: oddities.sculpture(rand, rand(0.4, 1.6))
         )
+        return self.either(self.rand.pick("large", "large", "huge"), "object", 0.55, family)
+
+    def large_thing(self) -> Group:
+        """What is left on floors."""
+        rand = self.rand
+        if rand.chance(0.22):
+            return clutter.stack(rand)
+        if rand.chance(0.25):
+            return [self.unknown_thing()]
+        kind, label, family = rand.weighted({
+            ("clothes", "clothes", clutter.hanging_clothes): 0.06,
+            ("plant", "plant", lambda rand: plants.pot_plant(rand, rand(0.6, 1.9))): 0.15,
+            ("lamp", "lamp", lambda rand: clutter.lamp(rand, rand(1.3, 1.8))): 0.08,
+            ("bag", "bag", clutter.backpack): 0.2,
+            ("box", "box", lambda rand: clutter.oddment(rand, rand(0.3, 0.7))): 0.25,
+        })  # fmt: skip
+        return [self.either(kind, label, 0.3, family)]
+
+    def bin(self) -> Item:
+        return self.either("bin", "bin", 0.15, storage.bin_)
+
+    def person(self) -> Item:
+        return self.either("person", "person", 0.5, people.person)
 
     def own_thing(self) -> Group:
         """One of the user's models. Its front is unknown, so any side may face the room."""
@@ -77,14 +112,16 @@ class Arranger:
             )
         return group
 
-    def _seat_at(self, chair: Item, x: float, y: float, yaw: float, tidy: float) -> Item:
-        """A chair that faces along `yaw` at a point of a table's edge."""
+    def _seat_at(self, chair: Item, x: float, y: float, yaw: float, tidy: float) -> Group:
+        """A chair that faces along `yaw` at a point of a table's edge, and perhaps its sitter."""
         rand = self.rand
         back = rand.pick(rand(-0.1, 0.12), rand(0.05, 0.25 + 0.4 * (1 - tidy)))
-        turned = chair.centred().moved(
-            rand.spread(0.04), -back, yaw=rand.spread(0.08 + 0.7 * (1 - tidy))
-        )
-        return turned.moved(x, y, yaw=yaw)
+        group = [chair.centred()]
+        if chair.label == "chair" and rand.chance(0.05):
+            group.append(people.person(rand, seat=0.47).moved(y=-0.05))
+            back = max(back, 0.2)
+        turn = rand.spread(0.08 + 0.7 * (1 - tidy))
+        return shifted(shifted(group, rand.spread(0.04), -back, yaw=turn), x, y, yaw=yaw)
 
     def dining(
         self, table: Item | None = None, swivel: float = 0.2, far_side: bool = True
@@ -93,9 +130,7 @@ class Arranger:
         table = table or self.either("table", "table", 0.25, tables.dining_table)
         (left, near, _), (right, far, top) = table.bounds
         chair = (
-            self.chair(swivel)
-            if top < 0.88
-            else self.either("stool", "clutter", 0.4, seating.stool)
+            self.chair(swivel) if top < 0.88 else self.either("stool", "stool", 0.4, seating.stool)
         )
         places = [sum(span) / 2 for span in divide((left, right), chair.size[0] + rand(0.1, 0.4))]
         seats = [(x, far, np.pi) for x in places] + [(x, near, 0) for x in places] * far_side
@@ -103,7 +138,10 @@ class Arranger:
             seats += [(left, (near + far) / 2, -np.pi / 2), (right, (near + far) / 2, np.pi / 2)]
         taken, tidy = rand(0.5, 1.2), rand(0, 1) ** 0.4
         chairs = [
-            self._seat_at(chair, x, y, yaw, tidy) for x, y, yaw in seats if rand.chance(taken)
+            item
+            for x, y, yaw in seats
+            if rand.chance(taken)
+            for item in self._seat_at(chair, x, y, yaw, tidy)
         ]
         return self.strewn(table, 0.4) + chairs
 
@@ -136,7 +174,7 @@ class Arranger:
             )
         if rand.chance(0.85):
             edge = min(desk.size[1], 0.8)
-            group.append(
+            group.extend(
                 self._seat_at(self.chair(0.7), rand(-0.3, 0.3) * half, edge, np.pi, rand(0, 1))
             )
         if rand.chance(0.35):
@@ -203,7 +241,7 @@ class Arranger:
         if bed.size[0] < 1.3 and rand.chance(0.6):
             return shifted(group, yaw=rand.pick(-1, 1) * np.pi / 2)
         return self._flanked(
-            group, self.either("nightstand", "clutter", 0.2, storage.nightstand), 0.6
+            group, self.either("nightstand", "nightstand", 0.2, storage.nightstand), 0.6
         )
 
     def cabinet(self) -> Group:
@@ -226,5 +264,36 @@ class Arranger:
         )
 
     def other_furniture(self) -> Group:
-        family = self.rand.pick(storage.radiator, storage.radiator, seating.ottoman, storage.washer)
-        return self.strewn(self.either("otherfurniture", "otherfurniture", 0.4, family), 0.3)
+        kind, family = self.rand.pick(
+            ("radiator", storage.radiator),
+            ("bench", seating.bench),
+            ("otherfurniture", seating.ottoman),
+            ("otherfurniture", storage.washer),
+        )
+        return self.strewn(self.either(kind, kind, 0.35, family), 0.3)
+
+    def desk_island(self, longest: float) -> Group:
+        """A row of like desks, often two rows face to face, with or without cubicle walls."""
+        rand = self.rand
+        desk = tables.desk(rand, plain=True)
+        width, depth, _ = desk.size
+        pitch, count = width + rand.pick(0.005, 0.06), max(1, min(5, int(longest / width)))
+        places = (np.arange(count) - (count - 1) / 2) * pitch
+        sides = (0, np.pi)[: rand.pick(1, 2, 2)]
+        group = [
+            item.moved(x, 0.025).moved(yaw=side)
+            for side in sides
+            for x in places
+            for item in self.workplace(desk)
+        ]
+        if rand.chance(0.6):
+            z = rand.pick(0.02, 0.02, 0.72), rand(1.05, 1.6)
+            panels = [box(about(count * pitch), about(0.04), z)]
+            if pitch > width + 0.05:
+                y = -depth if len(sides) == 2 else 0, depth
+                panels += [
+                    box(about(0.04, x), y, z)
+                    for x in (*(places - pitch / 2), -places[0] + pitch / 2)
+                ]
+            group.append(Item.of("wall", (materials.fabric(rand), panels)))
+        return group

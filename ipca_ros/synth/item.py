@@ -18,7 +18,7 @@ class Item:
 
     label: str
     triangles: np.ndarray  # [F, 3, 3] metres
-    materials: np.ndarray  # [F, 5], the fields of Material
+    materials: np.ndarray  # [F, the fields of Material]
 
     @classmethod
     def of(cls, label: str, *coats: Coat) -> "Item":
@@ -39,6 +39,9 @@ class Item:
 
     def moved(self, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0) -> "Item":
         return replace(self, triangles=moved(self.triangles, x, y, z, yaw))
+
+    def named(self, label: str) -> "Item":
+        return replace(self, label=label)
 
     def centred(self) -> "Item":
         """With the middle of its footprint at the origin."""

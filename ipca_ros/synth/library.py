@@ -36,11 +36,32 @@ _KINDS = {
     "refrigerator": r"refrigerator|.*fridge",
     "toilet": r"toilets unit",
     "bathtub": r"bath|corner bathtub",
-    "otherfurniture": r"radiator|.*piano.*|.*trash ?can|dustbin|recycling bin|(painted )?bench|puff"
-    r"|tv stand|.*(washing|dryer) machine|crib|.*step ladder",
+    "radiator": r"radiator",
+    "bin": r".*trash ?can|dustbin|recycling bin",
+    "bench": r"(painted |concrete |piano )?bench",
+    "otherfurniture": r".*piano.*|puff|tv stand|.*(washing|dryer) machine|crib|.*step ladder",
+    "person": r"(holding |mannequin )?(boy|girl|male|female)",
+    "plant": r".*plant|ficus|spathiphyllum|white lily|yucca|bamboo|bonsai tree|cactus|flowers"
+    r"|orchids|tulips",
+    "lamp": r"(desk |little |pedestal vase |camping )?lamp",
+    "screen": r"tv|tv 16:9|apple imac.*",
+    "bag": r"backpack|briefcase|handbag|suitcase",
+    "box": r"(open )?cardboard box|crate|gift",
+    "stove": r"(large )?stove",
+    "appliance": r"microwave|small oven|.*printer.*|coffee (brewer|machine|maker)|water cooler",
+    "clothes": r"hanging clothes|suit|dress|jacket|folded clothes",
+    "vehicle": r"chevrolet|concept sedan.*|ford focus|fork lift|peugeot.*|renault.*|smart car|suv"
+    r"|van|motorbike|yamaha.*",
+    "huge": r"horse|treadmill|fitness tower|indoor bike|abdominal bench|flipper|wheelbarrow|rock"
+    r"|fountain|snowman|stone lantern|fire hydrant|camping tent|seesaw|air conditioning - ext.*",
 }
-_NOT_CLUTTER = r".*(cabinet|door|window|curtain|basin|sink|vanity|lavatory|bidet|island|table|chair"
-_NOT_CLUTTER += r"|bed|box|bench|bank|frame|sofa|freezer).*"
+_NOT_NAMELESS = (
+    r".*(cabinet|door|window|curtain|basin|sink|vanity|lavatory|bidet|island|table|chair"
+)
+_NOT_NAMELESS += r"|bed|box|bench|bank|frame|sofa|freezer|lamp|light|male|boy|girl|oven|towel).*"
+_FINISHES = {"object": materials.anything, "toilet": materials.white, "plant": materials.leaves}
+_FINISHES |= dict.fromkeys(("chair", "sofa", "bed", "person", "bag", "clothes"), materials.fabric)
+_FINISHES |= {"screen": materials.dark, "box": materials.cardboard}
 _Y_UP_TO_Z_UP = np.array([[-1, 0, 0], [0, 0, 1], [0, 1, 0]])  # and the front from +z to +y
 
 
@@ -48,10 +69,12 @@ def _kind(name: str, category: str, size: np.ndarray) -> str:
     """What a model serves as; empty if it is of no use. `size` is in metres."""
     for kind, pattern in _KINDS.items():
         if re.fullmatch(pattern, name):
+            if kind in ("plant", "lamp", "appliance"):  # Larger plants are trees.
+                return f"small {kind}" if size[2] < 0.7 else kind if size.max() < 2.3 else ""
             if kind in ("chair", "armchair"):
                 return "armchair" if size[0] > 0.7 else "chair"
             return "low table" if kind == "table" and size[2] < 0.66 else kind
-    if re.fullmatch(_NOT_CLUTTER, name) or category in ("Exterior", "Doors and windows"):
+    if re.fullmatch(_NOT_NAMELESS, name) or category in ("Exterior", "Doors and windows"):
         return ""
     if size.max() < 0.12 or size.min() < 0.04 or size.max() > 2 or np.median(size) > 1.1:
         return ""
@@ -148,9 +171,7 @@ class Library:
         if kind not in self.models or not rand.chance(share):
             return None
         scale = np.array([rand(0.87, 1.15) * rand.pick(-1, 1), rand(0.87, 1.15), rand(0.92, 1.08)])
-        finish = {"clutter": materials.anything, "toilet": materials.white}.get(
-            label, materials.fabric if label in ("chair", "sofa", "bed") else materials.hard
-        )
+        finish = _FINISHES.get(label, materials.hard)
         main = finish(rand)
         shapes = rand.pick(*self.models[kind])
         return Item.of(label, *((rand.pick(main, main, finish(rand)), [s * scale]) for s in shapes))

@@ -12,6 +12,12 @@ class Material(NamedTuple):
     blue: float
     pattern: float  # strength of the colour's variation over the surface
     loss: float  # share of the surface that returns no depth
+    clear: float = 0  # share of the rays that pass through it
+    shine: float = 0  # share of the rays that it mirrors
+
+
+# Columns of an array of materials.
+PATTERN, LOSS, CLEAR, SHINE = map(Material._fields.index, ("pattern", "loss", "clear", "shine"))
 
 
 def _hsv(hue: float, saturation: float, value: float, pattern: float, loss: float = 0) -> Material:
@@ -41,13 +47,17 @@ def metal(rand: Random) -> Material:
 
 
 def glass(rand: Random) -> Material:
-    return _hsv(
-        rand(0.5, 0.65),
-        rand(0, 0.2),
-        rand(0.1, 1),
-        rand(0.05, 0.3),
-        rand.pick(1, 1, rand(0.2, 0.9)),
-    )
+    loss = rand.pick(1, 1, rand(0.2, 0.9))
+    pane = _hsv(rand(0.5, 0.65), rand(0, 0.2), rand(0.1, 1), rand(0.05, 0.3), loss)
+    return pane._replace(clear=rand(0.7, 0.85), shine=rand.pick(0, rand(0, 0.15)))
+
+
+def leaves(rand: Random) -> Material:
+    return _hsv(rand(0.18, 0.4), rand(0.3, 0.8), rand(0.15, 0.55), rand(0.1, 0.3))
+
+
+def cardboard(rand: Random) -> Material:
+    return _hsv(rand(0.07, 0.11), rand(0.3, 0.55), rand(0.5, 0.8), rand(0.02, 0.12))
 
 
 def dyed(rand: Random) -> Material:

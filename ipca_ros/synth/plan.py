@@ -1,18 +1,22 @@
-"""A room's shell, and the free space in it."""
+"""A room's walls, and the free space between them."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.ndimage import binary_erosion
 
-from ipca_ros.synth import materials as m
-from ipca_ros.synth.item import Coat, Group, Item, shifted
+from ipca_ros.synth.item import Group, Item, shifted
 from ipca_ros.synth.randomness import Random
-from ipca_ros.synth.shapes import Span, about, box, inset
+from ipca_ros.synth.shapes import Span, about, inset
 
 CELL = 0.05  # metres, of the map of taken space
 LAYER = 0.1  # metres of height for each bit of that map
 _BORDER = 1.5  # metres of map around the room's main rectangle
+# Things of these classes lie on and around furniture, and take no floor of their own in a group.
+_LOOSE = {
+    "clutter", "object", "appliance", "bag", "box", "clothes", "lamp", "person", "pillow", "plant",
+    "screen",
+}  # fmt: skip
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Wall:
         return x + dx * along - dy * gap, y + dy * along + dx * gap, np.arctan2(dy, dx)
 
 
-def _outline(rand: Random, width: float, depth: float) -> np.ndarray:
+def _outline(rand: Random, width: float, depth: float, alcoves: bool) -> np.ndarray:
     """[V, 2] corners, anticlockwise: a rectangle with notches, pillars, alcoves and partitions."""
     corners = np.array([(0, 0), (width, 0), (width, depth), (0, depth)])
     least = min(width, depth)
@@ -51,8 +55,11 @@ def _outline(rand: Random, width: float, depth: float) -> np.ndarray:
         ahead, behind = cuts[side]
         path = [(0, behind), (ahead, behind), (ahead, 0)] if ahead else [(0, 0)]
         free = (ahead + 0.5, length - cuts[(side + 1) % 4][1] - 0.5)
-        kinds = [(rand(0.25, 0.7), rand(0.08, 0.45)), (rand(0.8, 2), -rand(0.2, 1.2))]
-        kinds += [(0.12, rand(0.6, 0.4 * least))] * (least > 3.5 and not partitioned)
+        kinds = [(rand(0.25, 0.7), rand(0.08, 0.45))]
+        if alcoves:
+            kinds.append((rand(0.8, 2), -rand(0.2, 1.2)))
+        if least > 3.5 and not partitioned:
+            kinds.append((0.12, rand(0.6, 0.4 * least)))
         size, reach = rand.pick(*kinds)
         if free[1] - free[0] > size and rand.chance(0.25 if least > 2.6 else 0.08):
             first = rand(free[0], free[1] - size)
@@ -63,12 +70,21 @@ def _outline(rand: Random, width: float, depth: float) -> np.ndarray:
 
 
 class Plan:
-    """Walls, and the items placed among them so far."""
+    """Walls, and the items placed among them so far, in the room's own frame.
 
-    def __init__(self, rand: Random, width: float, depth: float) -> None:
-        self.rand, self.width, self.depth = rand, width, depth
-        self.height = rand.pick(rand(2.35, 2.8), rand(2.35, 2.8), rand(2.6, 3.6))
-        corners = _outline(rand, width, depth)
+    A room that stands `alone` may have alcoves, and doors that open on a glimpse of a corridor.
+    """
+
+    def __init__(
+        self, rand: Random, kind: str, width: float, depth: float, height: float, alone: bool
+    ) -> None:
+        self.rand, self.kind, self.alone = rand, kind, alone
+        self.width, self.depth, self.height = width, depth, height
+        self.origin = np.zeros(3)  # metres in the building's frame
+        self.neighbours: list[np.ndarray] = []  # the [2, 2] corners of the rooms beside it
+        self.floor_hole: tuple[Span, Span] | None = None
+        self.ceiling_hole: tuple[Span, Span] | None = None
+        corners = _outline(rand, width, depth, alcoves=alone)
         self.walls = [Wall(a, b) for a, b in zip(corners, np.roll(corners, -1, 0), strict=True)]
         self.items: Group = []
         x, y = np.meshgrid(
@@ -78,12 +94,36 @@ class Plan:
         crossings = sum(((w.start[1] > y) != (w.end[1] > y)) & (w.start[0] > x) for w in self.walls)
         self._taken = np.where(crossings % 2, 0, -1)  # [X, Y], a bit for each layer
 
-    def standing_room(self) -> np.ndarray:
-        """[P, 2] places that are free from knee height to head height."""
-        free = self._taken & _layers((0.45, 1.7)) == 0
+    @property
+    def corners(self) -> np.ndarray:
+        """[2, 2] the least and the greatest x and y of its rectangle, in the building's frame."""
+        return self.origin[:2] + np.array([[0, 0], [self.width, self.depth]])
+
+    def free_floor(self, z: Span) -> np.ndarray:
+        """[X, Y] cells that are free between two heights, with elbow room if there is any."""
+        free = self._taken & _layers(z) == 0
         choices = binary_erosion(free, iterations=4), binary_erosion(free), self._taken != -1
-        places = next(each for each in choices if each.sum() * CELL**2 > 0.6)
-        return (np.argwhere(places) + 0.5) * CELL - _BORDER
+        return next((each for each in choices if each.sum() * CELL**2 > 0.6), choices[-1])
+
+    def in_building(self, cells: np.ndarray) -> np.ndarray:
+        """[P, 3] metres in the building's frame, on the floor under [P, 2] cells."""
+        return np.pad((cells + 0.5) * CELL - _BORDER, ((0, 0), (0, 1))) + self.origin
+
+    def wall_at(self, point: np.ndarray, width: float) -> tuple[Wall, float] | None:
+        """The wall with `width` metres free around a [2] point of the building, and where on it."""
+        for wall in self.walls:
+            dx, dy = (wall.end - wall.start) / wall.length
+            x, y = point - self.origin[:2] - wall.start
+            along, off = x * dx + y * dy, y * dx - x * dy
+            apart = all(max(a - along, along - b) > width / 2 for (a, b), _ in wall.holes)
+            if abs(off) < 0.01 and width / 2 < along < wall.length - width / 2 and apart:
+                return wall, along
+        return None
+
+    def take(self, x: Span, y: Span, z: Span) -> None:
+        """Mark a box as taken, whatever is in it."""
+        cells = (slice(*(int((each + _BORDER) / CELL) for each in span)) for span in (x, y))
+        self._taken[tuple(cells)] |= _layers(z)
 
     def claim(self, x: Span, y: Span, z: Span, pose: tuple[float, float, float]) -> bool:
         """Take a box, given in the frame of `pose`, if it is free."""
@@ -114,7 +154,7 @@ class Plan:
         ends = width / 2, wall.length - width / 2
         return wall, self.rand.pick(*ends, self.rand(*ends), self.rand(*ends), self.rand(*ends))
 
-    def _add(self, group: Group, pose: tuple[float, float, float]) -> None:
+    def add(self, group: Group, pose: tuple[float, float, float]) -> None:
         self.items += shifted(group, pose[0], pose[1], yaw=pose[2])
 
     def against_wall(self, group: Group, snug: bool = False) -> bool:
@@ -125,7 +165,7 @@ class Plan:
                 gap = 0 if snug else self.rand(0, 0.06 if attempt < 12 else 0.3)
                 pose = spot[0].pose(spot[1], gap)
                 if self.claim(x, y, z, pose):
-                    self._add(group, pose)
+                    self.add(group, pose)
                     return True
         return False
 
@@ -141,106 +181,56 @@ class Plan:
             )
             pose = rand(0, self.width), rand(0, self.depth), yaw
             if self.claim(inset(x, 0.05), inset(y, 0.05), z, pose):
-                self._add(group, pose)
+                self.add(group, pose)
                 return True
         return False
 
+    def at(self, group: Group, x: float, y: float, yaw: float = 0) -> bool:
+        """Put a group with the middle of its back at a place, if that is free."""
+        group, *spans = _footprint(group)
+        if free := self.claim(spans[0], spans[1], spans[2], (x, y, yaw)):
+            self.add(group, (x, y, yaw))
+        return free
+
     def open_wall(self, group: Group, width: float, z: Span, clearance: float) -> bool:
-        """Cut a hole for a door or a window, and keep `clearance` metres before it free."""
+        """Cut a hole in an outer wall, and keep `clearance` metres before it free."""
         for _ in range(15):
-            if spot := self._spot(width + 0.24):
+            if (spot := self._spot(width + 0.24)) and self._is_outer(*spot, width):
                 pose = spot[0].pose(spot[1])
                 # Furniture may stand a little higher than a sill.
                 taken = z[0] + 0.25 * (z[0] > 0), z[1]
                 if self.claim(about(width + 0.2), (0, clearance), taken, pose):
                     spot[0].holes.append((about(width, spot[1]), z))
-                    # A corridor's wall must not cut through another part of this room.
-                    self._add([item for item in group if not self._intrudes(item, pose)], pose)
+                    # A corridor must not cut through another part of this room.
+                    self.add([item for item in group if not self._intrudes(item, pose)], pose)
                     return True
         return False
 
+    def _is_outer(self, wall: Wall, along: float, width: float) -> bool:
+        behind = [wall.pose(each, -0.5)[:2] for each in (*about(width, along), along)]
+        return not any(
+            ((low < behind) & (behind < high)).all(1).any() for low, high in self.neighbours
+        )
+
     def _intrudes(self, item: Item, pose: tuple[float, float, float]) -> bool:
-        if item.label != "wall":
+        if item.label != "wall" or item.bounds[1, 1] > -0.5:
             return False
         low, high = item.moved(pose[0], pose[1], yaw=pose[2]).bounds[:, :2]
         return bool((high > 0).all() and (low < (self.width, self.depth)).all())
 
-    def shell(self) -> Group:
-        """The floor, the ceiling, and the walls with their holes, skirting, rails and soffits."""
-        rand, top = self.rand, self.height
-        x, y = (-3, self.width + 3), (-3, self.depth + 3)
-        flooring = rand.pick(m.wood, m.wood, m.grey, m.fabric, m.paint)(rand)
-        flooring = flooring._replace(pattern=rand(0.02, 0.2), loss=0)
-        floor: list[Coat] = [(flooring, [box(x, y, (-0.1, 0))])]
-        if rand.chance(0.3):
-            rug = (
-                about(rand(0.6, 2.5), rand(0, self.width)),
-                about(rand(0.5, 2), rand(0, self.depth)),
-            )
-            floor.append((m.anything(rand), [box(*rug, (0, rand(0.005, 0.02)))]))
-        ceiling = [box(x, y, (top, top + 0.1))]
-        for _ in range(rand.pick(0, 0, 1, 3)):
-            ceiling.append(
-                box(
-                    about(rand(0.15, 1), rand(0, self.width)),
-                    y,
-                    (max(2.15, top - rand(0.1, 0.5)), top),
-                )
-            )
-        items = [Item.of("floor", *floor), Item.of("ceiling", (m.white(rand), ceiling))]
-
-        finish, trim = m.paint(rand)._replace(loss=0), m.hard(rand)
-        bands = [(trim, rand(0.008, 0.025), (0.0, rand(0.06, 0.16)))] * rand.chance(0.7)
-        bands += [
-            (m.hard(rand), rand(0.005, 0.04), (rand.pick(0, 0.85), rand(0.9, 1.4)))
-        ] * rand.chance(0.2)
-        for wall in self.walls:
-            own = m.paint(rand) if rand.chance(0.15) else finish
-            layers = [(own, 0.0, (0.0, top)), *bands]
-            layers += [(own, rand(0.1, 0.6), (max(2.2, top - rand(0.2, 0.6)), top))] * rand.chance(
-                0.08
-            )
-            coats = [
-                (material, [box(u, (-0.01, depth), v) for u, v in _around(wall, z)])
-                for material, depth, z in layers
-            ]
-            # Panels, pilasters and patches of other paint, which are no doors or pictures.
-            for _ in range(rand.pick(0, 0, 0, 1, 2) if wall.length > 2 and not wall.holes else 0):
-                width = rand(0.1, 1.8)
-                along = about(width, rand(width / 2, wall.length - width / 2))
-                coats.append(
-                    (rand.pick(own, m.paint(rand)), [box(along, (0, rand(0.003, 0.07)), (0, top))])
-                )
-            wall_x, wall_y, yaw = wall.pose(0)
-            items.append(Item.of("wall", *coats).moved(wall_x, wall_y, yaw=yaw))
-        return items
-
 
 def _layers(z: Span) -> int:
-    return (2 << int(max(z[1] - 0.01, 0) / LAYER)) - (1 << int(max(z[0], 0) / LAYER))
+    """The bits of a span of heights. An int64 has none above 6 m."""
+    lowest, highest = (int(min(max(each, 0), 6) / LAYER) for each in (z[0], z[1] - 0.01))
+    return (2 << highest) - (1 << lowest)
 
 
 def _footprint(group: Group) -> tuple[Group, Span, Span, Span]:
     """The group centred on x = 0 with its back at y = 0, and the box that it takes."""
     solid = np.vstack(
-        [item.bounds for item in group if item.label != "clutter" or item is group[0]]
+        [item.bounds for item in group if item.label not in _LOOSE or item is group[0]]
     )
     low, high = solid.min(0), solid.max(0)
     back = min(low[1], 0)
     group = shifted(group, -(low[0] + high[0]) / 2, -back)
     return group, about(high[0] - low[0]), (0, high[1] - back), (low[2], high[2])
-
-
-def _around(wall: Wall, z: Span) -> list[tuple[Span, Span]]:
-    """Rectangles that cover a band of a wall, but for its holes."""
-    edges = sorted({0.0, wall.length, *(edge for along, _ in wall.holes for edge in along)})
-    pieces = []
-    for along in zip(edges[:-1], edges[1:], strict=True):
-        low = z[0]
-        for bottom, top in sorted(
-            up for span, up in wall.holes if span[0] < sum(along) / 2 < span[1]
-        ):
-            pieces.append((along, (low, min(bottom, z[1]))))
-            low = max(low, top)
-        pieces.append((along, (low, z[1])))
-    return [(along, up) for along, up in pieces if up[1] > up[0]]

@@ -1,6 +1,6 @@
 """Short names for the random draws that the generator makes everywhere."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -24,6 +24,10 @@ class Random:
 
     def pick(self, *choices: T) -> T:
         return choices[self.rng.integers(len(choices))]
+
+    def weighted(self, weights: Mapping[T, float]) -> T:
+        shares = np.array(list(weights.values()))
+        return list(weights)[self.rng.choice(len(shares), p=shares / shares.sum())]
 
     def spread(self, deviation: float) -> float:
         return self.rng.normal(0, deviation)

@@ -1,173 +1,189 @@
-"""Depth images of a triangle soup, fused into cells."""
+"""Rays against a triangle soup, through a bounding volume hierarchy."""
 
 import numpy as np
 from numba import njit
 
+MISS = np.float32(1e6)  # metres, the distance of a ray that meets nothing
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _cast(corners: np.ndarray, tangent: float, depth: np.ndarray, face: np.ndarray) -> None:
-    """Fill `depth` and `face`, [rows, columns], from [F, 3, 3] corners in the camera's frame.
-
-    The ray (u, v, 1) meets a triangle where its triple products with the three edges share a sign.
-    That needs no clipping at the near plane.
-    """
-    rows, columns = depth.shape
-    focal = columns / (2 * tangent)
-    for f in range(len(corners)):
-        ax, ay, az = corners[f, 0, 0], corners[f, 0, 1], corners[f, 0, 2]
-        bx, by, bz = corners[f, 1, 0], corners[f, 1, 1], corners[f, 1, 2]
-        cx, cy, cz = corners[f, 2, 0], corners[f, 2, 1], corners[f, 2, 2]
-        if max(az, bz, cz) < 0.05:
-            continue
-        if min(ax - az * tangent, bx - bz * tangent, cx - cz * tangent) > 0:
-            continue
-        if max(ax + az * tangent, bx + bz * tangent, cx + cz * tangent) < 0:
-            continue
-        left, right, top, bottom = 0, columns, 0, rows
-        if min(az, bz, cz) > 0.01:
-            left = max(left, int(np.ceil(min(ax / az, bx / bz, cx / cz) * focal + columns / 2)))
-            right = min(right, int(max(ax / az, bx / bz, cx / cz) * focal + columns / 2 + 1))
-            top = max(top, int(np.ceil(min(ay / az, by / bz, cy / cz) * focal + rows / 2)))
-            bottom = min(bottom, int(max(ay / az, by / bz, cy / cz) * focal + rows / 2 + 1))
-        px, py, pz = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
-        qx, qy, qz = cy * az - cz * ay, cz * ax - cx * az, cx * ay - cy * ax
-        rx, ry, rz = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
-        volume = ax * px + ay * py + az * pz
-        for row in range(top, bottom):
-            v = (row - rows / 2) / focal
-            for column in range(left, right):
-                u = (column - columns / 2) / focal
-                p, q, r = px * u + py * v + pz, qx * u + qy * v + qz, rx * u + ry * v + rz
-                if min(p * volume, q * volume, r * volume) >= 0 and p + q + r != 0:
-                    z = volume / (p + q + r)
-                    if 0.05 < z < depth[row, column]:
-                        depth[row, column], face[row, column] = z, f
+_LEAF = 4  # triangles; testing so few costs no more than another level of boxes
+_BINS = 8  # places at which a split is tried
+_NEAR = np.float32(1e-3)  # metres; a ray that leaves a surface must not meet it again
+_DEPTH = 256  # of the stacks, far beyond that of any tree that is built here
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _fuse(
-    depth: np.ndarray,
-    face: np.ndarray,
-    tangent: float,
-    pose: np.ndarray,
-    normals: np.ndarray,
-    limits: np.ndarray,
-    noise: np.ndarray,
-    cell: float,
-    slots: np.ndarray,
-    sums: np.ndarray,
-    used: int,
-) -> int:
-    rows, columns = depth.shape
-    focal = columns / (2 * tangent)
-    near, far, grazing, edge = limits
-    for row in range(1, rows - 1):
-        for column in range(1, columns - 1):
-            z, f = depth[row, column], face[row, column]
-            if not near < z < far or max(depth[row, column - 1], depth[row, column + 1]) > z + edge:
-                continue
-            u, v = (column - columns / 2) / focal, (row - rows / 2) / focal
-            dx = pose[0, 0] * u + pose[1, 0] * v + pose[2, 0]
-            dy = pose[0, 1] * u + pose[1, 1] * v + pose[2, 1]
-            dz = pose[0, 2] * u + pose[1, 2] * v + pose[2, 2]
-            facing = -(dx * normals[f, 0] + dy * normals[f, 1] + dz * normals[f, 2])
-            if abs(facing) < grazing:
-                continue
-            z *= 1 + noise[row, column]
-            x, y, h = pose[3, 0] + dx * z, pose[3, 1] + dy * z, pose[3, 2] + dz * z
-            i, j, k = int(x / cell), int(y / cell), int(h / cell)
-            if not (0 < i < slots.shape[0] and 0 < j < slots.shape[1] and 0 < k < slots.shape[2]):
-                continue
-            if slots[i, j, k] == 0:
-                if used == len(sums):
-                    continue
-                slots[i, j, k] = used
-                used += 1
-            total = sums[slots[i, j, k]]
-            total[0] += x
-            total[1] += y
-            total[2] += h
-            for axis in range(3):
-                total[3 + axis] += np.sign(facing) * normals[f, axis]
-            total[6] += 1
-            total[7] = f
-    return used
+class Tracer:
+    """Of [F, 3, 3] triangles in metres."""
 
+    def __init__(self, triangles: np.ndarray) -> None:
+        triangles = triangles.astype(np.float32)
+        a, b, c = triangles.transpose(1, 0, 2)
+        low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+        self._boxes, self._children, self._order = _build(np.hstack([low, high]))
+        self._edges = np.hstack([a, b - a, c - a]).take(self._order, 0)
+        normals = np.cross(b - a, c - a)
+        self.normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
 
-@njit(cache=True, fastmath=True)
-def blur(cells: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """[N, C] means and [N] counts over the 3x3x3 block around each of [N, 3] positive cells."""
-    slots = np.zeros(
-        (cells[:, 0].max() + 2, cells[:, 1].max() + 2, cells[:, 2].max() + 2), np.int32
-    )
-    for n in range(len(cells)):
-        slots[cells[n, 0], cells[n, 1], cells[n, 2]] = n + 1
-    means, counts = np.zeros_like(values), np.zeros(len(cells), np.int32)
-    for n in range(len(cells)):
-        count = 0
-        for i in range(cells[n, 0] - 1, cells[n, 0] + 2):
-            for j in range(cells[n, 1] - 1, cells[n, 1] + 2):
-                for k in range(cells[n, 2] - 1, cells[n, 2] + 2):
-                    other = slots[i, j, k]
-                    if other > 0:
-                        count += 1
-                        for channel in range(values.shape[1]):
-                            means[n, channel] += values[other - 1, channel]
-        for channel in range(values.shape[1]):
-            means[n, channel] /= count
-        counts[n] = count
-    return means, counts
+    def cast(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[R] metres to the first hit and [R] its triangle, for [R, 3] rays of unit length.
 
-
-class Fusion:
-    """The mean of the returns in each cell of a box that reaches from the origin to `extent`."""
-
-    _CAPACITY = 2_000_000  # cells
-
-    def __init__(self, triangles: np.ndarray, extent: np.ndarray, cell: float) -> None:
-        self._corners = triangles.reshape(-1, 3).astype(np.float32)
-        normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-        self._normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
-        self._cell = cell
-        self._slots = np.zeros((extent / cell).astype(int), np.int32)
-        self._sums = np.zeros((self._CAPACITY, 8), np.float32)  # xyz, normal, count, last face
-        self._used = 1  # slot 0 stands for an empty cell
-
-    def add(
-        self,
-        pose: np.ndarray,
-        believed: np.ndarray,
-        tangent: float,
-        limits: np.ndarray,
-        noise: np.ndarray,
-    ) -> None:
-        """Take one image.
-
-        A pose is [4, 3]: the right, down and forward axes, then the position. The image is taken
-        from `pose` and fused as if from `believed`. `tangent` is that of half the horizontal field
-        of view. `limits` holds the least and greatest depth, the least cosine of incidence, and the
-        step in depth beside which a pixel is lost. `noise`, [rows, columns], is relative to depth.
+        A ray that meets nothing gets MISS and triangle 0.
         """
-        axes, position = pose[:3].astype(np.float32), pose[3].astype(np.float32)
-        corners = _into_camera(self._corners, axes, position).reshape(-1, 3, 3)
-        depth, face = np.full(noise.shape, 1e3, np.float32), np.zeros(noise.shape, np.int32)
-        _cast(corners, tangent, depth, face)
-        self._used = _fuse(
-            depth, face, tangent, believed, self._normals, limits, noise,
-            self._cell, self._slots, self._sums, self._used,
-        )  # fmt: skip
-
-    def points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """[N, 3] positions, [N, 3] mean normals towards the sensor, and [N] triangles."""
-        sums = self._sums[1 : self._used]
-        return sums[:, :3] / sums[:, 6:7], sums[:, 3:6] / sums[:, 6:7], sums[:, 7].astype(int)
+        rays = (np.ascontiguousarray(each, np.float32) for each in (origins, directions))
+        return _cast(self._boxes, self._children, self._edges, self._order, *rays)
 
 
-@njit(cache=True, fastmath=True)
-def _into_camera(xyz: np.ndarray, axes: np.ndarray, position: np.ndarray) -> np.ndarray:
-    seen = np.empty_like(xyz)
-    for n in range(len(xyz)):
-        x, y, z = xyz[n, 0] - position[0], xyz[n, 1] - position[1], xyz[n, 2] - position[2]
-        for axis in range(3):
-            seen[n, axis] = axes[axis, 0] * x + axes[axis, 1] * y + axes[axis, 2] * z
-    return seen
+@njit(inline="always")
+def _empty(boxes: np.ndarray, row: int) -> None:
+    for axis in range(3):
+        boxes[row, axis], boxes[row, 3 + axis] = MISS, -MISS
+
+
+@njit(inline="always")
+def _grow(boxes: np.ndarray, row: int, others: np.ndarray, other: int) -> None:
+    for axis in range(3):
+        boxes[row, axis] = min(boxes[row, axis], others[other, axis])
+        boxes[row, 3 + axis] = max(boxes[row, 3 + axis], others[other, 3 + axis])
+
+
+@njit(inline="always")
+def _area(boxes: np.ndarray, row: int) -> float:
+    x = boxes[row, 3] - boxes[row, 0]
+    y = boxes[row, 4] - boxes[row, 1]
+    z = boxes[row, 5] - boxes[row, 2]
+    return x * y + y * z + z * x
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _build(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A tree over [F, 6] boxes, split by the surface area heuristic.
+
+    It is the nodes' [N, 6] boxes, their [N, 2] children, and the [F] order of the triangles. A
+    node's children are its first triangle and their count, or its first child node and 0.
+    """
+    order = np.arange(len(bounds)).astype(np.int32)
+    middles = bounds[:, :3] + bounds[:, 3:]
+    boxes = np.empty((2 * len(bounds), 6), np.float32)
+    children = np.zeros((2 * len(bounds), 2), np.int32)
+    bins, running = np.empty((_BINS, 6), np.float32), np.empty((1, 6), np.float32)
+    counts, costs = np.empty(_BINS, np.int64), np.empty(_BINS)
+    low, high = np.empty(3, np.float32), np.empty(3, np.float32)
+    children[0, 1], nodes, node = len(bounds), 1, -1
+    while node + 1 < nodes:
+        node += 1
+        first, count = children[node, 0], children[node, 1]
+        _empty(boxes, node)
+        low[:], high[:] = MISS, -MISS
+        for place in range(first, first + count):
+            _grow(boxes, node, bounds, order[place])
+            for axis in range(3):
+                low[axis] = min(low[axis], middles[order[place], axis])
+                high[axis] = max(high[axis], middles[order[place], axis])
+        axis = 0
+        for other in (1, 2):
+            if high[other] - low[other] > high[axis] - low[axis]:
+                axis = other
+        if count <= _LEAF or high[axis] - low[axis] < 1e-4:
+            continue
+
+        scale = (_BINS - 0.01) / (high[axis] - low[axis])
+        for number in range(_BINS):
+            _empty(bins, number)
+            counts[number] = 0
+        for place in range(first, first + count):
+            number = int((middles[order[place], axis] - low[axis]) * scale)
+            _grow(bins, number, bounds, order[place])
+            counts[number] += 1
+        # costs[n] is that of a split after bin n. The first and the last bin are never empty.
+        _empty(running, 0)
+        held = 0
+        for number in range(_BINS - 1):
+            _grow(running, 0, bins, number)
+            held += counts[number]
+            costs[number] = held * _area(running, 0)
+        _empty(running, 0)
+        held = 0
+        for number in range(_BINS - 1, 0, -1):
+            _grow(running, 0, bins, number)
+            held += counts[number]
+            costs[number - 1] += held * _area(running, 0)
+        split, cut = costs[: _BINS - 1].argmin(), first
+        for place in range(first, first + count):
+            if int((middles[order[place], axis] - low[axis]) * scale) <= split:
+                order[place], order[cut] = order[cut], order[place]
+                cut += 1
+        children[nodes, 0], children[nodes, 1] = first, cut - first
+        children[nodes + 1, 0], children[nodes + 1, 1] = cut, first + count - cut
+        children[node, 0], children[node, 1] = nodes, 0
+        nodes += 2
+    return boxes[:nodes], children[:nodes], order
+
+
+Triple = tuple[float, float, float]
+
+
+@njit(inline="always")
+def _entry(boxes: np.ndarray, node: np.uint32, origin: Triple, inverse: Triple) -> float:
+    """Metres at which a ray enters a node's box, or MISS."""
+    x0, x1 = (boxes[node, 0] - origin[0]) * inverse[0], (boxes[node, 3] - origin[0]) * inverse[0]
+    y0, y1 = (boxes[node, 1] - origin[1]) * inverse[1], (boxes[node, 4] - origin[1]) * inverse[1]
+    z0, z1 = (boxes[node, 2] - origin[2]) * inverse[2], (boxes[node, 5] - origin[2]) * inverse[2]
+    enters = max(max(min(x0, x1), min(y0, y1)), max(min(z0, z1), _NEAR))
+    leaves = min(min(max(x0, x1), max(y0, y1)), max(z0, z1))
+    return enters if enters <= leaves + np.float32(1e-5) else float(MISS)
+
+
+@njit(inline="always")
+def _hit(edges: np.ndarray, row: np.uint32, origin: Triple, ray: Triple) -> float:
+    """Metres at which a ray meets a triangle, or MISS (Möller and Trumbore, 1997)."""
+    ax, ay, az = edges[row, 3], edges[row, 4], edges[row, 5]
+    bx, by, bz = edges[row, 6], edges[row, 7], edges[row, 8]
+    tx, ty, tz = origin[0] - edges[row, 0], origin[1] - edges[row, 1], origin[2] - edges[row, 2]
+    px, py, pz = ray[1] * bz - ray[2] * by, ray[2] * bx - ray[0] * bz, ray[0] * by - ray[1] * bx
+    qx, qy, qz = ty * az - tz * ay, tz * ax - tx * az, tx * ay - ty * ax
+    determinant = ax * px + ay * py + az * pz
+    if abs(determinant) < 1e-12:
+        return float(MISS)
+    scale = np.float32(1) / determinant
+    u = (tx * px + ty * py + tz * pz) * scale
+    v = (ray[0] * qx + ray[1] * qy + ray[2] * qz) * scale
+    distance = (bx * qx + by * qy + bz * qz) * scale
+    inside = (u >= 0) & (v >= 0) & (u + v <= 1) & (distance > _NEAR)
+    return distance if inside else float(MISS)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _cast(
+    boxes: np.ndarray, children: np.ndarray, edges: np.ndarray, order: np.ndarray,
+    origins: np.ndarray, directions: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    distances, faces = np.empty(len(origins), np.float32), np.zeros(len(origins), np.int32)
+    waiting, entries = np.empty(_DEPTH, np.uint32), np.empty(_DEPTH, np.float32)
+    one, tiny, last = np.float32(1), np.float32(1e-12), np.uint32(0)
+    for number in range(len(origins)):
+        origin = origins[number, 0], origins[number, 1], origins[number, 2]
+        ray = directions[number, 0], directions[number, 1], directions[number, 2]
+        inverse = one / (ray[0] + tiny), one / (ray[1] + tiny), one / (ray[2] + tiny)
+        # Neighbouring rays mostly meet the same triangle, which then bounds the search at once.
+        nearest = _hit(edges, last, origin, ray)
+        waiting[0], entries[0], top = 0, 0, 1
+        while top:
+            top -= 1
+            node, entry = waiting[top], entries[top]
+            while entry < nearest and not children[node, 1]:
+                node = np.uint32(children[node, 0])
+                other = np.uint32(node + 1)
+                entry = _entry(boxes, node, origin, inverse)
+                later = _entry(boxes, other, origin, inverse)
+                if later < entry:
+                    node, other, entry, later = other, node, later, entry
+                if later < nearest:
+                    waiting[top], entries[top] = other, later
+                    top += 1
+            if entry < nearest:
+                for row in range(children[node, 0], children[node, 0] + children[node, 1]):
+                    distance = _hit(edges, np.uint32(row), origin, ray)
+                    if distance < nearest:
+                        nearest, last = distance, np.uint32(row)
+        distances[number] = nearest
+        faces[number] = order[last] if nearest < MISS else 0
+    return distances, faces

@@ -1,19 +1,27 @@
 import numpy as np
+import pytest
 
-from ipca_ros.synth.raycast import Fusion
+from ipca_ros.synth.raycast import MISS, Tracer
 from ipca_ros.synth.shapes import box
 
 
-def test_a_camera_sees_near_faces_and_not_what_they_hide():
-    # The room surrounds the camera, so its floor and walls cross the near plane.
-    triangles = np.vstack([box((1, 5), (1, 5), (1, 3)), box((3, 3.5), (2.75, 3.25), (1, 3))])
-    fusion = Fusion(triangles, np.full(3, 6.0), 0.03)
-    pose = np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0], [2, 3, 2]], float)
-    fusion.add(pose, pose, 0.8, np.array([0.1, 9, 0, 1e9]), np.zeros((90, 120)))
-    xyz, normals, faces = fusion.points()
+def test_a_ray_meets_the_near_face_and_not_what_it_hides():
+    tracer = Tracer(np.vstack([box((5, 6), (-9, 9), (-9, 9)), box((3, 3.5), (-1, 1), (-1, 1))]))
+    rays = np.array([[1, 0, 0], [0.8, 0.6, 0], [-1, 0, 0]])
+    distances, faces = tracer.cast(np.zeros((3, 3)), rays)
+    np.testing.assert_allclose(distances, [3, 6.25, MISS], rtol=1e-5)
+    assert faces[0] >= 12 > faces[1]
 
-    pillar, far_wall = faces >= 12, np.abs(xyz[:, 0] - 5) < 1e-3
-    np.testing.assert_allclose(xyz[pillar, 0], 3, atol=1e-4)
-    np.testing.assert_allclose(normals[pillar, 0], -1, atol=1e-4)
-    assert 0.74 < np.abs(xyz[far_wall, 1] - 3).min() < 0.8  # its shadow is three times as wide
-    assert (np.abs(xyz[:, 2] - 1) < 1e-3).sum() > 100
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tree_finds_what_trying_every_triangle_finds(seed):
+    rng = np.random.default_rng(seed)
+    triangles = rng.uniform(-3, 3, (150, 1, 3)) + rng.normal(0, 0.5, (150, 3, 3))
+    origins, rays = rng.uniform(-2, 2, (300, 3)), rng.normal(size=(300, 3))
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    one_by_one = np.array([Tracer(each[None]).cast(origins, rays)[0] for each in triangles])
+    distances, faces = Tracer(triangles).cast(origins, rays)
+    met = distances < MISS
+    assert met.mean() > 0.3
+    np.testing.assert_allclose(distances, one_by_one.min(0), rtol=1e-5)
+    assert (faces == one_by_one.argmin(0))[met].all()

@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 
 from ipca_ros.basics.classes import CLASSES, STUFF
-from ipca_ros.synth.layouts import KINDS, furnish
-from ipca_ros.synth.library import Library
-from ipca_ros.synth.randomness import Random
+from ipca_ros.synth.mappers import is_of
 from ipca_ros.synth.rooms import generate_room
-from ipca_ros.synth.sensor import SENSORS
+from ipca_ros.synth.sensors import SENSORS
 
 
 def test_a_seed_fixes_the_room():
@@ -26,9 +24,19 @@ def test_a_scan_is_consistently_labelled(sensor):
     assert all(
         len(set(room.label[room.instance == each])) == 1 for each in set(room.instance[~stuff])
     )
-    assert np.median(np.abs(room.cloud.xyz[room.label == CLASSES.index("floor"), 2])) < 0.04
+    tops = room.cloud.xyz[is_of(room, "desk", "table", "chair"), 2]
+    assert 0.2 < np.median(tops) < 0.9
 
 
-def test_parametric_furniture_alone_covers_every_class():
-    plans = [furnish(Random(seed), Library(), kind) for seed in range(5) for kind in KINDS]
-    assert {item.label for plan in plans for item in plan.items + plan.shell()} == set(CLASSES)
+def test_a_dome_lidar_sees_more_ceiling_than_floor_and_a_low_camera_the_reverse():
+    def ceilings_lead(sensor):
+        rooms = [generate_room(seed, None, "office", sensor, 0.05) for seed in range(5)]
+        return np.median([is_of(r, "ceiling").mean() - is_of(r, "floor").mean() for r in rooms])
+
+    assert ceilings_lead("dome") > 0.1 and ceilings_lead("robot") < 0
+
+
+def test_lidar_maps_have_ghosts_and_no_colour():
+    rooms = [generate_room(seed, None, "lobby", "lidar", 0.05) for seed in range(4)]
+    assert all(room.cloud.rgb is None for room in rooms)
+    assert 0.002 < np.mean([is_of(room, "ghost").mean() for room in rooms]) < 0.2

@@ -117,6 +117,6 @@ def stall(rand: Random) -> Group:
         (rand(0.15, 0.3), rand(1.7, 2.0)),
         m.hard(rand),
     )
-    sides = Item.of("clutter", (finish, [box(about(0.03, side), (0, depth), z) for side in x]))
+    sides = Item.of("wall", (finish, [box(about(0.03, side), (0, depth), z) for side in x]))
     leaf = Item.of("door", (finish, [box((0, 0.65), about(0.03), z)]))
     return [sides, toilet(rand), leaf.moved(x[0], depth, yaw=rand.pick(-1, 1) * rand(1, 1.5))]

@@ -78,5 +78,5 @@ def bed(rand: Random) -> Group:
                 inset(span, rand(0.03, 0.15)), about(0.2, start + 0.2), (top, top + 0.4), 0.6
             )
             pillow = lean(upright, rand(0.2, 0.7), top)
-        group.append(Item.of("clutter", (rand.pick(linen, m.fabric(rand)), [pillow])))
+        group.append(Item.of("pillow", (rand.pick(linen, m.fabric(rand)), [pillow])))
     return group

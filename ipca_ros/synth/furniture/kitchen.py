@@ -94,9 +94,7 @@ def _cooker(rand: Random, x: Span, depth: float, height: float) -> Item:
         for across in inset(x, 0.18)
         for along in (0.22, depth - 0.14)
     ]
-    return Item.of(
-        "clutter", (rand.pick(m.white, m.grey, m.dark)(rand), body), (m.dark(rand), black)
-    )
+    return Item.of("stove", (rand.pick(m.white, m.grey, m.dark)(rand), body), (m.dark(rand), black))
 
 
 def units(rand: Random, length: float, sink: bool, hung: bool, ceiling: float) -> Group:
@@ -112,7 +110,7 @@ def units(rand: Random, length: float, sink: bool, hung: bool, ceiling: float) -
         slot = about(rand(0.6, 0.76), rand.pick(x[1] - 0.38, rand(x[0] + 1.2, x[1] - 0.38)))
         group.append(_cooker(rand, slot, depth, height))
         hood = box(slot, (0, rand(0.4, 0.5)), (upper[0] + rand(-0.05, 0.15), upper[0] + 0.32))
-        group.append(Item.of("clutter", (rand.pick(m.white, m.grey, m.dark)(rand), [hood])))
+        group.append(Item.of("appliance", (rand.pick(m.white, m.grey, m.dark)(rand), [hood])))
         spans = [span for span in ((x[0], slot[0]), (slot[1], x[1])) if span[1] - span[0] > 0.25]
     for number, span in enumerate(spans):
         group.insert(0, base_units(rand, span, depth, height, finish))

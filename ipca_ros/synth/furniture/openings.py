@@ -40,22 +40,28 @@ def _leaf(rand: Random, width: float, height: float, finish: m.Material) -> list
     ]
 
 
-def door(rand: Random, width: float, height: float) -> Group:
-    """Shut, ajar, open or a bare frame, with a glimpse of the corridor behind."""
-    x, thick, trim = about(width), rand(0.1, 0.25), rand(0.04, 0.1)
-    finish = rand.pick(m.wood, m.wood, m.white, m.white, m.hard)(rand)
-    casing = frame(
-        inset(x, -trim), (-thick, rand(0.008, 0.03)), (0, height + trim), trim + 0.01, False
-    )
+def _door_finish(rand: Random) -> m.Material:
+    finish = rand.pick(m.wood, m.wood, m.wood, m.white, m.white, m.grey, m.dyed, m.dark)(rand)
+    return finish._replace(pattern=rand(0, 0.07), loss=0)
+
+
+def _door(rand: Random, width: float, height: float, thickness: float, state: str) -> Group:
+    """`state` is shut, open or bare, which is a frame with no leaf."""
+    x, finish = about(width), _door_finish(rand)
+    # A flush door has a narrow frame that hardly stands out from the wall.
+    flush = state == "shut" and rand.chance(0.25)
+    trim, proud = (0.02, 0.003) if flush else (rand(0.04, 0.12), rand(0.008, 0.03))
+    y = -thickness - proud, proud
+    casing = frame(inset(x, -trim), y, (0, height + trim), trim + 0.01, False)
     surround = Item.of("door", (rand.pick(finish, finish, m.white(rand), m.hard(rand)), casing))
-    state = rand.pick(*["shut"] * 5, "open", "open", "bare")
     if state == "shut":
-        swing, recess = (
-            rand.pick(0, 0, 0, rand(-0.25, 0.25)),
-            rand.pick(0, 0.02, rand(0, thick - 0.04)),
-        )
+        swing = rand.pick(0, 0, 0, 0, rand(-0.2, 0.2))
+        recess = rand.pick(0, 0.02, rand(0, thickness - 0.04), thickness - 0.04)
     else:
-        swing, recess = rand.pick(rand(1.2, 1.75), rand(0.6, 2.9), -rand(0.8, 1.6)), 0
+        swing, recess = (
+            rand.pick(rand(1.2, 1.75), rand(0.6, 3), rand(2.6, 3.05), -rand(0.8, 1.6)),
+            0,
+        )
     leaves = 1 + (width > 1.2)
     coats = _leaf(rand, width / leaves, height, finish)
     leaf = Item.of("door", *coats).moved(x[0], -recess, yaw=swing)
@@ -64,11 +70,40 @@ def door(rand: Random, width: float, height: float) -> Group:
             (coat, [moved(s * (-1, 1, 1), x[1], -recess) for s in shapes]) for coat, shapes in coats
         ]
         surround = surround.joined(Item.of("door", *second))
+    return {"shut": [surround.joined(leaf)], "open": [surround, leaf], "bare": [surround]}[state]
+
+
+def doorway(rand: Random, width: float, height: float, thickness: float) -> Group:
+    """Between two rooms: a door that is mostly open, or a plain gap in the wall."""
+    if rand.chance(0.15):
+        reveal = frame(about(width + 0.02), (-thickness, 0), (0, height + 0.01), 0.015, False)
+        group = [Item.of("wall", (m.paint(rand), reveal))]
+    else:
+        state = rand.pick("shut", "shut", "open", "open", "open", "bare")
+        group = _door(rand, width, height, thickness, state)
+    sill = box(about(width), (-thickness, 0), (-0.05, -0.001))
+    return [*group, Item.of("floor", (m.hard(rand), [sill]))]
+
+
+def outer_door(rand: Random, width: float, height: float, may_open: bool) -> Group:
+    """A door that leads to no room. If it is open, it gives a glimpse of a corridor."""
+    state = rand.pick(*["shut"] * 5, "open", "open", "open", "bare") if may_open else "shut"
+    group = _door(rand, width, height, rand(0.1, 0.25), state)
     if state == "shut":
-        return [surround.joined(leaf)]
-    far = -rand(1.1, 2.5)
-    corridor = Item.of("wall", (m.paint(rand), [box(about(4), (far - 0.1, far), (0, 2.5))]))
-    return [surround, corridor] + [leaf] * (state == "open")
+        return group
+    x, far = about(4), -rand(1.1, 2.5)
+    return [
+        *group,
+        Item.of("wall", (m.paint(rand), [box(x, (far - 0.1, far), (0, 2.5))])),
+        Item.of("floor", (m.hard(rand), [box(x, (far, 0), (-0.1, -0.002))])),
+    ]
+
+
+def closet(rand: Random) -> Group:
+    """Sliding or folding doors before a built-in wardrobe, each leaf a door of its own."""
+    width, height, finish = rand(0.6, 0.95), rand(1.98, 2.3), _door_finish(rand)
+    leaves = [box(about(width - 0.02), (0, rand(0.02, 0.07)), (0.02, height)) for _ in range(2)]
+    return [Item.of("door", (finish, [leaf])).moved(n * width) for n, leaf in enumerate(leaves)]
 
 
 def window(rand: Random, width: float, z: Span) -> Group:
@@ -88,9 +123,8 @@ def window(rand: Random, width: float, z: Span) -> Group:
         low, at = rand.pick(z[0], rand(z[0], z[1] - 0.15)), rand(-recess + 0.02, 0.03)
         up = np.linspace(low, z[1], 24)[:, None]
         slats = sheet(np.array(x), at + rand(0, 0.015) * (np.arange(24) % 2)[:, None], up)
-        coats.append(
-            (rand.pick(m.white, m.white, m.grey, m.wood)(rand)._replace(loss=rand(0, 0.3)), [slats])
-        )
+        blind = rand.pick(m.white, m.white, m.grey, m.wood, m.dark)(rand)
+        coats.append((blind._replace(loss=rand(0, 0.3), pattern=rand(0.03, 0.25)), [slats]))
     for _ in range(rand.pick(0, 0, 2, int(5 * width))):  # false returns from the glass and beyond
         spans = (
             about(rand(0.1, 0.6), rand(*x)),
@@ -99,7 +133,7 @@ def window(rand: Random, width: float, z: Span) -> Group:
         )
         coats.append(
             (
-                m.anything(rand)._replace(loss=rand(0.3, 0.7)),
+                m.anything(rand)._replace(loss=rand(0.3, 0.7), clear=0.9),
                 [crumpled(rand, pad(*spans, 0.8), 0.5)],
             )
         )

@@ -138,7 +138,7 @@ def stool(rand: Random) -> Item:
     width, top = rand(0.3, 0.42), rand(0.42, 0.8)
     seat = drum(about(width), (0, width), (top - rand(0.03, 0.08), top), rand.pick(1, 0.3))
     stand = legs(about(width * 0.6), about(width * 0.6, width / 2), top - 0.03, 0.035, 0.06)
-    return Item.of("clutter", (m.fabric(rand), [seat]), (m.hard(rand), stand))
+    return Item.of("stool", (m.fabric(rand), [seat]), (m.hard(rand), stand))
 
 
 def ottoman(rand: Random) -> Item:
@@ -147,4 +147,16 @@ def ottoman(rand: Random) -> Item:
     top, feet = rand(0.36, 0.48), rand(0.03, 0.3)
     body = pad(about(width), (0, depth), (feet, top), rand(0.2, 0.5))
     stand = legs(about(width - 0.12), (0.06, depth - 0.06), feet + 0.03, 0.05)
-    return Item.of("otherfurniture", (m.fabric(rand), [body]), (m.hard(rand), stand))
+    label = "bench" if width >= 1 else "otherfurniture"
+    return Item.of(label, (m.fabric(rand), [body]), (m.hard(rand), stand))
+
+
+def bench(rand: Random) -> Item:
+    """Of boards, with or without a back."""
+    x, depth, top = about(rand(1, 2.2)), rand(0.3, 0.5), rand(0.4, 0.5)
+    boards = [box(x, (0, depth), (top - 0.05, top))]
+    if rand.chance(0.3):
+        boards.append(lean(box(x, (0, 0.04), (top + 0.15, top + 0.4)), 0.15, top))
+    ends = [box(about(0.05, side), (0, depth), (0, top)) for side in inset(x, 0.1)]
+    stand = rand.pick(ends, legs(inset(x, 0.1), inset((0, depth), 0.04), top, 0.05))
+    return Item.of("bench", (m.hard(rand), boards + stand))

@@ -98,7 +98,7 @@ def wall_cabinet(rand: Random, x: Span, z: Span, finish: m.Material) -> Item:
 
 def nightstand(rand: Random) -> Item:
     x, z = about(rand(0.38, 0.6)), (0, rand(0.45, 0.7))
-    return Item.of("clutter", *carcass(rand, x, rand(0.35, 0.5), z, m.hard(rand), 0.22))
+    return Item.of("nightstand", *carcass(rand, x, rand(0.35, 0.5), z, m.hard(rand), 0.22))
 
 
 def shelves(rand: Random, books: bool) -> Item:
@@ -128,7 +128,7 @@ def shelves(rand: Random, books: bool) -> Item:
                 coats.append(
                     (m.anything(rand), [box(*spans) if books else pad(*spans, rand(0.05, 0.8))])
                 )
-    return Item.of("bookshelf" if books else "clutter", *coats)
+    return Item.of("bookshelf" if books else "shelf", *coats)
 
 
 def bin_(rand: Random) -> Item:
@@ -144,7 +144,7 @@ def bin_(rand: Random) -> Item:
         profile += [(taper * 0.92, filled), (0, filled + 0.03)]
     finish = rand.pick(m.dark, m.grey, m.dyed, m.white)(rand)
     body = lathe(about(width), (0, depth), profile, roundness)
-    return Item.of("otherfurniture", (finish, [body]))
+    return Item.of("bin", (finish, [body]))
 
 
 def radiator(rand: Random) -> Item:
@@ -157,7 +157,7 @@ def radiator(rand: Random) -> Item:
         body = [pad(inset(rib, 0.008), (0.03, depth), z) for rib in divide(x, 0.09)]
     else:
         body = [box(x, (0, depth), z)]
-    return Item.of("otherfurniture", (rand.pick(m.white, m.grey)(rand), body))
+    return Item.of("radiator", (rand.pick(m.white, m.grey)(rand), body))
 
 
 def copier(rand: Random) -> Item:
@@ -168,7 +168,7 @@ def copier(rand: Random) -> Item:
     upper.append(lean(box(about(0.3), (depth, depth + 0.05), (height, height + 0.2)), 0.8, height))
     upper.append(box((x[1], x[1] + rand(0.1, 0.4)), (0.1, 0.45), about(0.03, rand(0.5, height))))
     return Item.of(
-        "clutter", *carcass(rand, x, depth, (0, height), finish, 0.17), (m.grey(rand), upper)
+        "appliance", *carcass(rand, x, depth, (0, height), finish, 0.17), (m.grey(rand), upper)
     )
 
 

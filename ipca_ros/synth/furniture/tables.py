@@ -69,7 +69,8 @@ def side_table(rand: Random) -> Item:
     return table(rand, width, width * rand(0.85, 1.1), rand(0.42, 0.65), rand.pick(0, 0, 1))
 
 
-def desk(rand: Random) -> Item:
+def desk(rand: Random, plain: bool = False) -> Item:
+    """A `plain` one has no return and no hutch, so that it can stand in a row."""
     width, depth, height = rand(0.95, 2.0), rand(0.55, 0.82), rand(0.71, 0.78)
     x, y, under = about(width), (0, depth), height - rand(0.025, 0.05)
     finish, body = m.hard(rand), [box(x, y, (under, height))]
@@ -86,11 +87,11 @@ def desk(rand: Random) -> Item:
         if rand.chance(0.35):
             z = (rand.pick(0.03, 0.03, 0.4), under)
             body += [box(side, inset(y, 0.03), z), *fronts(rand, side, depth - 0.03, z, 1, 0.22)]
-    if rand.chance(0.15):  # a return, which makes it L-shaped
+    if not plain and rand.chance(0.15):  # a return, which makes it L-shaped
         wing, reach = rand.pick((x[0], x[0] + 0.55), (x[1] - 0.55, x[1])), rand(1.3, 1.9)
         body.append(box(wing, (depth, reach), (under, height)))
         body.append(box(wing, (reach - 0.03, reach), (0, under)))
-    elif rand.chance(0.15):  # a hutch
+    elif not plain and rand.chance(0.15):  # a hutch
         top = height + rand(0.4, 0.8)
         body += [box(about(0.025, side), (0, 0.28), (height, top)) for side in inset(x, 0.02)]
         body += [box(x, (0, 0.28), about(0.025, z)) for z in (top, top - rand(0, 0.3))]
