@@ -28,14 +28,14 @@ class Baseline(Segmenter):
     def __call__(self, cloud: Cloud) -> Segmentation:
         radius = self.model.config.parts.radius
         tools = {
-            "voxels.distinct": _distinct,
-            "voxels.cell_sums": _cell_sums,
-            "scene.pairs_within": _graph,
-            "scene.estimate_normals": lambda xyz, *_: _normals(xyz, radius),
-            "parts.felzenszwalb": _felzenszwalb,
-            "mapping.tiles.WHOLE": np.inf,  # tiles would add their margins to its work
-            "pipeline.cluster_votes": _cluster_votes,
-            "pipeline.vote_for_leftovers": _vote_for_leftovers,
+            "method.voxels.distinct": _distinct,
+            "method.voxels.cell_sums": _cell_sums,
+            "method.scene.pairs_within": _graph,
+            "method.scene.estimate_normals": lambda xyz, *_: _normals(xyz, radius),
+            "method.parts.felzenszwalb": _felzenszwalb,
+            "maps.tiles.WHOLE": np.inf,  # tiles would add their margins to its work
+            "method.proposing.cluster_votes": _cluster_votes,
+            "method.proposing.vote_for_leftovers": _vote_for_leftovers,
         }
         with ExitStack() as stack, twins_only():
             for name, tool in tools.items():

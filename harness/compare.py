@@ -3,18 +3,25 @@
 import numpy as np
 
 
-def agreement(a, b, rows=slice(None)):
-    """F1 of two results' objects; a match has the same class and an IoU above 0.5.
-
-    `rows` are those of b's points that a has.
-    """
+def _matches(a, b, rows):
+    """How many of a's objects b has, with the same class and an IoU above 0.5."""
     theirs, matches = b.instance[rows], 0
     for each in a.objects:
         shared = np.bincount(theirs[a.instance == each.id], minlength=1)
         other = next((o for o in b.objects if o.id == shared.argmax()), None)
         if other and other.label == each.label:
-            matches += shared.max() / (each.points + other.points - shared.max()) > 0.5
-    return 2 * matches / (len(a.objects) + len(b.objects))
+            matches += shared.max() / (shared.sum() + other.points - shared.max()) > 0.5
+    return matches
+
+
+def agreement(a, b, rows=slice(None)):
+    """F1 of two results' objects. `rows` are those of b's points that a has."""
+    return 2 * _matches(a, b, rows) / (len(a.objects) + len(b.objects))
+
+
+def recall(a, b, rows=slice(None)):
+    """The share of a's objects that b has too."""
+    return _matches(a, b, rows) / len(a.objects)
 
 
 def ids_held(before, after, rows=slice(None)):

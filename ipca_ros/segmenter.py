@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,21 +15,38 @@ from ipca_ros.basics.limits import check_points
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.config import Settings
 from ipca_ros.errors import InputError
-from ipca_ros.maps.labelling import History, MapLabeller
-from ipca_ros.maps.levelling import Up
+from ipca_ros.maps.directions import Up, rotation_to
+from ipca_ros.maps.labelling import Tiling, as_memory_error
+from ipca_ros.maps.levelling import Levelling
 from ipca_ros.maps.mesh import fill_faces
-from ipca_ros.maps.tiles import Progress
+from ipca_ros.maps.patches import Patches
+from ipca_ros.maps.points import Points
+from ipca_ros.maps.screening import check_map
+from ipca_ros.maps.tiles import Labeller, Progress
+from ipca_ros.maps.upright import UprightNet
 from ipca_ros.method.engine import Engine
-from ipca_ros.method.labels import Labels, label_voxels
+from ipca_ros.method.floor import lowest_floor
 from ipca_ros.method.model.file import SHIPPED, load_model
-from ipca_ros.method.voxels import upload
+from ipca_ros.method.pipeline import segment_voxels
+from ipca_ros.method.results import Labels
+from ipca_ros.method.selection import settle_names
+from ipca_ros.method.voxels import Voxels
 from ipca_ros.objects.description import MIN_HYPOTHESIS, describe, label_points
 from ipca_ros.objects.occupancy import Occupancy
 
 STAGES = ("parts", "backbone", "context", "grouping", "scoring")
+_ONE_STOREY = 4.5  # metres; a map that is taller than this may have another
 
 # Gives objects, which are numbered from 1, the ids that they are to have.
 Namer = Callable[[tuple[Instance, ...], Occupancy | None], tuple[Instance, ...]]
+
+
+@dataclass
+class History:
+    """What the maps of one mapper leave for the next."""
+
+    levelling: Levelling = field(default_factory=Levelling)
+    tiling: Tiling = field(default_factory=Tiling)
 
 
 class Segmenter:
@@ -41,6 +59,7 @@ class Segmenter:
         # On one thread. If this one and the caller's both had OpenMP teams, both would be slower.
         with self.engine.running(1):
             self.model = load_model(path).to(self.engine.device)
+            self._upright = UprightNet.load().to(self.engine.device)
         if self.model.config.backbone_only:
             raise InputError(f"{path}: it is only a backbone. Train from it with ipca train --init")
         if self.engine.device.type == "cuda" and settings.precision == "half":
@@ -63,45 +82,69 @@ class Segmenter:
     def run(
         self, cloud: Cloud, history: History, up: Up | None, name: Namer, progress: Progress
     ) -> Segmentation:
-        """`up` is a unit vector that is known from elsewhere, and wins over the setting."""
-        check_points(len(cloud))
-        settings, model = self.settings, self.model
-        watch, classes, unit = (
-            Stopwatch(model.device),
-            model.config.classes,
-            settings.metres_per_unit,
-        )
-        up = up or settings.up_vector
-        with self.engine.running(settings.threads):
-            filled = fill_faces(cloud, model.config.voxel / unit)
-            label = partial(label_voxels, model, self.engine.grid, watch.lap)
-            labeller = MapLabeller(model.config, settings, label, history, progress)
-            rgb = None if filled.rgb is None else upload(filled.rgb, model.device)
-            found = labeller(upload(filled.xyz, model.device), rgb, up) if len(cloud) else None
+        """The way of a map: check, level, tile, label, join, describe.
 
-            objects: tuple[Instance, ...] = ()
-            occupancy, of_point = None, np.full(len(cloud) * (not found), -1)
-            instance, of_voxel = np.zeros(0, np.int32), np.zeros(0, np.int16)
-            if found:
-                voxels, labels, rotation = found
+        `up` is a unit vector that is known from elsewhere, and wins over the setting.
+        """
+        check_points(len(cloud))
+        settings, config, watch = self.settings, self.model.config, Stopwatch(self.model.device)
+        told, unit = up or settings.up_vector, settings.metres_per_unit
+        notes: list[str] = []
+        objects: tuple[Instance, ...] = ()
+        with self.engine.running(settings.threads), as_memory_error():
+            filled = fill_faces(cloud, config.voxel / unit)
+            points = Points.of(filled, unit, config.voxel, self.model.device)
+            start = history.levelling.first_guess(told, cloud.up)
+            checked = check_map(points, start, config, settings, notes)
+            if checked:
+                level = history.levelling.update(self._upright, checked, told, cloud.up, notes)
+                voxels = checked.points.voxels(level)
+                label = self._labeller(voxels, watch, notes)
+                labels = history.tiling.label(voxels, settings.tile, label, progress, notes)
                 instance, of_voxel, scores = self._select(labels)
-                of_point, occupancy = (
-                    voxels.of_point.cpu().numpy(),
-                    Occupancy.of(voxels, instance, rotation),
-                )
+                of_point = voxels.of_point.cpu().numpy()
+                occupancy = Occupancy.of(voxels, instance, rotation_to(level))
                 objects = describe(
-                    filled.xyz, unit, of_point, len(cloud), occupancy, scores, classes
-                )
-            objects = name(objects, occupancy)
+                    filled.xyz, unit, of_point, len(cloud), occupancy, scores, config.classes,
+                    of_voxel,
+                )  # fmt: skip
+                objects = name(objects, occupancy)
+            else:
+                objects, of_point = name(objects, None), np.full(len(cloud), -1)
+                instance, of_voxel = np.zeros(0, np.int32), np.zeros(0, np.int16)
             by_point = label_points(of_point[: len(cloud)], instance, of_voxel, objects)
-        up = history.up or (0.0, 0.0, 1.0)
-        notes = tuple(labeller.notes) if len(cloud) else ("the cloud is empty",)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
-        return Segmentation(cloud, *by_point, classes, objects, notes, seconds, up, unit)
+        up = history.levelling.up or start
+        return Segmentation(
+            cloud, *by_point, config.classes, objects, tuple(notes), seconds, up, unit
+        )
+
+    def _labeller(self, voxels: Voxels, watch: Stopwatch, notes: list[str]) -> Labeller:
+        """The method, for a level map or for any of its tiles."""
+        model, grid = self.model, self.engine.grid
+        if model.config.inputs != "local":
+            return partial(segment_voxels, model, make_grid=grid, lap=watch.lap)
+
+        patches = Patches.of(voxels)
+        floor = lowest_floor(torch.from_numpy(patches.xyz), torch.from_numpy(patches.normals))
+        if np.quantile(patches.xyz[:, 2], 0.95) > floor + _ONE_STOREY:
+            notes.append(
+                "this model measures heights from the lowest floor, so it is poor on any storey "
+                "above that: fine-tune it again from the shipped model, which needs no floor"
+            )
+
+        def label(tile: Voxels) -> Labels:
+            shift = voxels.origin_metres[2] - tile.origin_metres[2]
+            return segment_voxels(
+                model, tile, None if tile is voxels else floor + shift, grid, watch.lap
+            )
+
+        return label
 
     def _select(self, labels: Labels) -> list[np.ndarray]:
         """[V] objects from 1, best first, [V] classes, and those objects' [L, classes] scores."""
-        best, label = labels.scores.max(1)
+        scores = settle_names(labels.scores, self.model.config, self.settings.min_score)
+        best, label = scores.max(1)
         wanted = best >= max(self.settings.min_score, MIN_HYPOTHESIS)
         order = best.argsort(descending=True, stable=True)
         order = order[wanted[order]]
@@ -110,4 +153,4 @@ class Segmenter:
         instance = numbers.index_select(0, labels.proposal + 1)
         of_objects = torch.cat([label.new_zeros(1), label[order]]).short().index_select(0, instance)
         classes = torch.where(instance > 0, of_objects, labels.label)
-        return [each.cpu().numpy() for each in (instance, classes, labels.scores[order])]
+        return [each.cpu().numpy() for each in (instance, classes, scores[order])]

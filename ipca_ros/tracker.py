@@ -1,11 +1,10 @@
 """The maps of one mapper, one after another."""
 
 from ipca_ros.cloud import Cloud, Segmentation
-from ipca_ros.maps.labelling import History
-from ipca_ros.maps.levelling import Up
+from ipca_ros.maps.directions import Up
 from ipca_ros.maps.tiles import Progress
 from ipca_ros.objects.object_map import ObjectMap
-from ipca_ros.segmenter import Segmenter
+from ipca_ros.segmenter import History, Segmenter
 
 
 class Tracker:

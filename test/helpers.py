@@ -6,13 +6,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import torch
 from scipy.spatial.transform import Rotation
 
 from ipca_ros import Cloud
-from ipca_ros.method.architecture import ModelConfig
+from ipca_ros.method.architecture import PRESETS
+from ipca_ros.ops.segments import plurality
 
 TINY_NETWORK = {"widths": [16, 16], "blocks": [0, 1], "context_width": 16, "criterion_widths": [16]}
-TINY = ModelConfig().updated({"network": TINY_NETWORK})
+TINY = PRESETS["default"].updated({"network": TINY_NETWORK})
 
 
 def same_partition(a, b):
@@ -60,7 +62,7 @@ def assert_same_objects(instance, found, result):
 
 
 def subset(cloud, rows):
-    return Cloud(cloud.xyz[rows], cloud.rgb[rows])
+    return Cloud(cloud.xyz[rows], None if cloud.rgb is None else cloud.rgb[rows])
 
 
 def joined(*clouds):
@@ -70,3 +72,9 @@ def joined(*clouds):
 def moved(cloud, shift=(0, 0, 0), axes="z", degrees=0):
     turned = Rotation.from_euler(axes, degrees, degrees=True).apply(cloud.xyz)
     return Cloud((turned + shift).astype(np.float32), cloud.rgb)
+
+
+def true_classes(batch):
+    """[P, classes] probabilities that are sure of each part's commonest label."""
+    label, _ = plurality(batch.scene.part, batch.label, batch.scene.parts)
+    return torch.nn.functional.one_hot(label, len(TINY.classes)).float()

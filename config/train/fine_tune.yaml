@@ -3,4 +3,5 @@ steps: 400
 batch: 4
 learning_rate: 0.0015
 scoring_from: 0
+rehearsal: 0.5
 frozen: []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ipca_ros.basics.classes import NO_LABEL, STUFF
+from ipca_ros.basics.classes import NO_LABEL, STUFF, nearest_among
 from ipca_ros.cloud import Room, Segmentation
 from ipca_ros.ops.pairs import first_of, pack_pair, second_of
 
@@ -18,6 +18,16 @@ Scores = Mapping[int, Sequence[tuple[str, float]]]  # each object's classes with
 
 def scores_of(result: Segmentation) -> Scores:
     return {each.id: [(h.label, h.score) for h in each.hypotheses] for each in result.objects}
+
+
+def _in_classes(
+    hypotheses: Sequence[tuple[str, float]], classes: Sequence[str]
+) -> dict[str, float]:
+    """A class that a data set lacks adds its score to its nearest ancestor's."""
+    scores: dict[str, float] = defaultdict(float)
+    for name, score in hypotheses:
+        scores[nearest_among(name, classes)] += score
+    return scores
 
 
 def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +88,7 @@ class Evaluator:
             if size < MIN_POINTS:
                 continue
             ious = shared / (size + sizes - shared)
-            for name, score in hypotheses:
+            for name, score in _in_classes(hypotheses, room.classes).items():
                 touched = (names == name) & (shared > 0)
                 large, small = touched & counted, touched & ~counted
                 self._candidates[name].append(

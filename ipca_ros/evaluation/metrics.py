@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ipca_ros.basics.classes import NO_LABEL
+from ipca_ros.basics.classes import NO_LABEL, nearest_among
 from ipca_ros.cloud import Room
 from ipca_ros.evaluation.ap import Evaluator, cooccurrence, true_instances
 from ipca_ros.evaluation.predictions import RoomPrediction
@@ -36,13 +36,12 @@ def oracle(room: Room, part: np.ndarray) -> Evaluator:
 def confusion(room: Room, label: np.ndarray, classes: tuple[str, ...]) -> Counter[tuple[str, str]]:
     """Labelled points by their true and their predicted class, which is "" for none."""
     cells = zip(*(each.tolist() for each in cooccurrence(room.label, label)), strict=True)
-    return Counter(
-        {
-            (room.classes[true], "" if given == NO_LABEL else classes[given]): count
-            for true, given, count in cells
-            if true != NO_LABEL
-        }
-    )
+    counts = Counter[tuple[str, str]]()
+    for true, given, count in cells:
+        if true != NO_LABEL:
+            name = "" if given == NO_LABEL else nearest_among(classes[given], room.classes)
+            counts[room.classes[true], name] += count
+    return counts
 
 
 @dataclass(eq=False)

@@ -1,7 +1,6 @@
 """What a model makes of a labelled room: as a robot would get it, or as the papers take it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -11,13 +10,14 @@ from ipca_ros.basics.classes import NO_LABEL
 from ipca_ros.cloud import Room
 from ipca_ros.errors import InputError
 from ipca_ros.evaluation.ap import Scores, scores_of
-from ipca_ros.maps.levelling import rotation_to
-from ipca_ros.method.labels import label_scene
+from ipca_ros.maps.directions import rotation_to
 from ipca_ros.method.model.ipca import IPCA
+from ipca_ros.method.pipeline import predict
 from ipca_ros.method.scene import prepare
+from ipca_ros.method.selection import select, settle_names
 from ipca_ros.method.voxels import voxelise_cloud
 from ipca_ros.objects.description import MIN_HYPOTHESIS
-from ipca_ros.ops.grid import Grid, SparseGrid
+from ipca_ros.ops.grid import GridMaker, SparseGrid
 from ipca_ros.segmenter import Segmenter
 
 
@@ -52,7 +52,7 @@ def predict_as_deployed(segmenter: Segmenter, room: Room) -> RoomPrediction:
 
 @torch.inference_mode()
 def predict_whole(
-    model: IPCA, room: Room, segments: bool, engine: Callable[[Tensor], Grid] = SparseGrid
+    model: IPCA, room: Room, segments: bool, make_grid: GridMaker = SparseGrid
 ) -> RoomPrediction:
     """In one piece, with z up and nothing screened out. With `segments` its own are the parts."""
     voxels, classes = (
@@ -72,7 +72,8 @@ def predict_whole(
         astray = (_of_points(own, of_point) != room.segment) & (numbers[place] == room.segment)
         of_point = np.where(astray & (of_point >= 0), member[place], of_point)
     scene = prepare(voxels, model.config, segment=own)
-    labels = label_scene(model, scene, engine)
+    labels = select(model, scene, predict(model, scene, make_grid=make_grid))
+    labels = replace(labels, scores=settle_names(labels.scores, model.config))
     scores = {
         number: [pair for pair in zip(classes, row, strict=True) if pair[1] >= MIN_HYPOTHESIS]
         for number, row in enumerate(labels.scores.tolist(), 1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ipca_ros.method.labels import Labels
+from ipca_ros.method.results import Labels
 from ipca_ros.ops.graph import components
 from ipca_ros.ops.pairs import first_of, pack_pair, second_of
 from ipca_ros.ops.segments import renumber, segment_max, segment_sum

@@ -1,124 +1,131 @@
-"""Which way is up.
+"""Which way is up, where nothing states it.
 
-The directions of a map's large planes give the candidates. Furniture stands low and a storey is
-not tall, which mostly settles it. Where that leaves doubt the model is asked: it recognises little
-in a room that lies on its side.
+The map's large planes give the candidates, and a small network weighs them against the odds with
+which maps come in each orientation. A usual map costs one run of it.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from torch import Tensor
 
+from ipca_ros.maps.directions import SAME, Up, candidates, rotation_to
 from ipca_ros.maps.patches import Patches
+from ipca_ros.maps.screening import CheckedMap
+from ipca_ros.maps.upright import INVERTED, UPRIGHT, UprightNet
+from ipca_ros.method.voxels import Voxels
 
-Up = tuple[float, ...]  # a unit vector
+Z_UP, _CAMERA_UP = (0.0, 0.0, 1.0), (0.0, -1.0, 0.0)
 
-_SAME = np.cos(np.radians(20))  # candidates closer than this are one
-_TILT, _RISE = np.radians(3.5), 0.4  # the most tilt, and metres of it across a map, that is left
-# The model's evidence is about the number of sure objects. Rooms on their side reach 3.
-_SOME, _ENOUGH, PLENTY = 1.0, 1.5, 3.5
-
-
-def rotation_to(up: Up | np.ndarray) -> np.ndarray:
-    """The least [3, 3] rotation that takes a unit vector to z. Exact for the axes."""
-    axis, sine = np.array([up[1], -up[0], 0]), np.hypot(up[0], up[1])
-    turn = (axis / sine if sine > 1e-12 else np.array([1.0, 0, 0])) * np.arctan2(sine, up[2])
-    return Rotation.from_rotvec(turn).as_matrix().round(15)
-
-
-def is_level_enough(up: np.ndarray, truth: np.ndarray, patches: Patches) -> bool:
-    """Whether the floor's fit in each tile makes up for taking `up` in place of `truth`."""
-    error = np.sort(patches.xyz @ (truth - up))
-    low, high = error[[len(error) // 50, -1 - len(error) // 50]]
-    return bool(up @ truth > np.cos(_TILT) and high - low < _RISE)
+# The model was trained on so much tilt. More than `_RISE` metres of it across a map would show in
+# the boxes of long things.
+_TILT, _RISE = np.radians(2.5), 0.4
+# Odds for the expected up against each other direction: for z, which nearly all maps have; and for
+# one that the file's format states, or that an earlier map of the same mapper proved.
+_USUAL_ODDS, _STATED_ODDS = 50, 2000
+_PLAINLY_UPRIGHT = np.log(0.5)  # With the odds on its side, no other direction could beat this.
+_SURE = 0.9  # the probability below which the user is told
+_JUDGED_VOXELS = 60_000  # about two rooms, from the middle of the map
+_SETTLING_VOXELS = 15_000  # A mapper's first few scans may mislead, so they settle nothing.
 
 
 def looks_like_a_camera(sample: np.ndarray) -> bool:
     """Whether [S, 3] points fill a view along z from the origin, as a depth image's do."""
     if (sample[:, 2] <= 0).any():
         return False
-    slopes = np.abs(sample[:, :2] / sample[:, 2:])
-    return bool(slopes.max() < 1.6 and (sample[:, :2].min(0) < 0).all() and slopes.max() > 0.3)
+    widest = np.abs(sample[:, :2] / sample[:, 2:]).max()
+    # Depth cameras have fields of view from about 35 to 115 degrees.
+    return bool(0.3 < widest < 1.6 and (sample[:, :2].min(0) < 0).all())
 
 
-def _refined(normals: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, float]:
-    """The nearby direction that [P, 3] normals lie along or across, and the share that do."""
-    for degrees in (15, 10, 7, 5):
-        squares, band = (normals @ up) ** 2, np.sin(np.radians(degrees)) ** 2
-        along, across = (1 - (1 - squares) / band).clip(0), (1 - squares / band).clip(0)
-        # The last term holds the direction still where the surfaces leave it free.
-        spread = normals.T @ (normals * (along - across)[:, None]) + np.outer(up, up)
-        best = np.linalg.eigh(spread)[1][:, 2]
-        up = best * np.sign(best @ up)
-    return up, (along + across).sum() / len(normals)
-
-
-def _candidates(patches: Patches, expected: np.ndarray) -> list[np.ndarray]:
-    """Unit vectors, both ways along each main direction. The nearest to `expected` comes first."""
-    normals = rest = patches.normals[patches.normals.any(1)].astype(np.float64)
-    if len(normals) < 20:
-        return [expected]
-    seeds = [expected]
-    while len(seeds) < 4 and len(rest) > max(10, 0.05 * len(normals)):
-        some = rest[:: 1 + len(rest) // 48]
-        seeds.append(some[(np.abs(some @ rest.T) > 0.98).sum(1).argmax()])
-        rest = rest[np.abs(rest @ seeds[-1]) < 0.85]
-    if len(seeds) > 2:  # a floor that was hardly seen still lies across two walls
-        across = np.cross(seeds[1], seeds[2])
-        seeds.append(across / np.linalg.norm(across))
-    fits = sorted((_refined(normals, seed) for seed in seeds), key=lambda fit: -fit[1])
-    axes: list[np.ndarray] = []
-    for axis, share in fits:
-        if share > 0.6 * fits[0][1] and all(abs(axis @ other) < _SAME for other in axes):
-            axes.append(axis)
-    both = [sign * axis for axis in axes for sign in (1, -1)]
-    both.sort(key=lambda up: -(up @ expected))
-    return both if both[0] @ expected > 0.6 else [expected, *both]
-
-
-def _plausibility(patches: Patches, up: np.ndarray) -> float:
-    """The share of patches where furniture would be, less that of patches where nothing should."""
-    heights, slant, solid = patches.xyz @ up, np.abs(patches.normals @ up), patches.voxels >= 3
-    level = heights[slant > 0.9]
-    if len(level) < 5:
-        return -1.0
-    bands = np.convolve(np.bincount(((level - level.min()) / 0.1).astype(int)), [1, 1, 1])[1:-1]
-    lowest = np.flatnonzero(bands >= 0.2 * bands.max())[0]
-    heights = heights[solid] - level.min() - 0.1 * (lowest + bands[lowest:][:3].argmax() + 0.5)
-    top = np.sort(heights)[int(0.97 * len(heights))]
-    things = heights[((slant > 0.3) | ~patches.normals.any(1))[solid]]
-    low = ((things > 0.25) & (things < 1.25)).sum()
-    high = ((things > 1.45) & (things < (top - 0.3 if top > 2 else top))).sum()
-    return float(low - high - 2 * (heights < -0.3).sum()) / len(heights)
+def _middle(voxels: Voxels) -> Tensor:
+    """[J, 3] metres: a bounded number of the voxels."""
+    xyz = voxels.xyz
+    if len(xyz) <= _JUDGED_VOXELS:
+        return xyz
+    some = xyz[:: 1 + len(xyz) // 4000]
+    centre = some[(some - some.median(0).values).norm(dim=1).argmin()]
+    reach = (some - centre).abs().amax(1).quantile(_JUDGED_VOXELS / len(xyz))
+    return xyz[(xyz - centre).abs().amax(1) <= reach]
 
 
 def find_up(
-    patches: Patches, expected: np.ndarray, settled: bool, evidence: Callable[[np.ndarray], float]
-) -> tuple[np.ndarray, bool]:
-    """A unit vector in the patches' frame, and whether it is sure.
+    net: UprightNet, voxels: Voxels, patches: Patches, expected: np.ndarray, odds: float
+) -> tuple[np.ndarray, float]:
+    """A unit vector in the voxels' frame, and its probability. `expected` has the `odds`."""
+    options, xyz = candidates(patches, expected), _middle(voxels)
+    verdicts = [net.judge(xyz, rotation_to(options[0]))]
+    if verdicts[0][UPRIGHT] > _PLAINLY_UPRIGHT:
+        return options[0], 1.0
+    verdicts += [net.judge(xyz, rotation_to(up)) for up in options[1:]]
 
-    `expected` wins unless another is clearly better. It is `settled` if an earlier map proved it.
-    `evidence` runs the model with a given up, and sums the cubes of the objects' scores.
-    """
-    first, *others = _candidates(patches, expected)
-    own, scores = _plausibility(patches, first), [_plausibility(patches, up) for up in others]
-    lead = own - max(scores, default=0)
-    if (own > 0.04 and lead > 0.15) or (settled and first @ expected > _SAME and lead > -0.15):
-        return first, True
-    known = evidence(first)
-    if known > (_ENOUGH if lead > 0.03 else PLENTY if lead > -0.1 else 2 * PLENTY):
-        return first, True
+    # A direction is up if the map is upright along it, and upside down against it.
+    scores = np.zeros(len(options))
+    for number, up in enumerate(options):
+        against = [
+            v[INVERTED] for other, v in zip(options, verdicts, strict=True) if other @ up < -SAME
+        ]
+        scores[number] = np.mean([verdicts[number][UPRIGHT], *against])
+    scores[0] += np.log(odds)
+    probabilities = np.exp(scores - np.logaddexp.reduce(scores))
+    return options[scores.argmax()], float(probabilities.max())
 
-    best, most = first, 0.0
-    for number in np.argsort(scores)[::-1]:
-        found = evidence(others[number])
-        if found > most:
-            best, most = others[number], found
-        if most > max(PLENTY, 3 * known):
-            break
-    if most > max(_SOME, 2 * known):
-        return best, True
-    if known < _SOME and lead < -0.5 and max(scores, default=0) > 0.1:
-        return others[int(np.argmax(scores))], False
-    return first, known > max(_SOME, 2 * most)
+
+def _is_level_enough(up: np.ndarray, truth: np.ndarray, patches: Patches) -> bool:
+    error = np.sort(patches.xyz @ (truth - up))
+    low, high = error[[len(error) // 50, -1 - len(error) // 50]]
+    return bool(up @ truth > np.cos(_TILT) and high - low < _RISE)
+
+
+def _rounded(found: np.ndarray, start: Up, patches: Patches) -> Up:
+    """In the input's frame. `start` stays if it will do, and next best is an exact axis."""
+    rotation = rotation_to(start)
+    exact = found @ rotation
+    axis = np.where(np.arange(3) == np.abs(exact).argmax(), np.sign(exact), 0.0)
+    for up in (start, tuple(axis.tolist())):
+        if _is_level_enough(rotation @ up, found, patches):
+            return up
+    return tuple(exact.tolist())
+
+
+@dataclass
+class Levelling:
+    """The up of one mapper's maps, which holds for as long as it fits, so that tiles are reused."""
+
+    up: Up | None = None
+    settled: bool = False
+
+    def first_guess(self, told: Up | None, stated: Up | None) -> Up:
+        """The up with which a map is first looked at."""
+        return self.up or told or stated or Z_UP
+
+    def update(
+        self, net: UprightNet, checked: CheckedMap, told: Up | None, stated: Up | None,
+        notes: list[str],
+    ) -> Up:  # fmt: skip
+        """The up of a map that was checked with `first_guess`.
+
+        `told` comes from TF or a setting, and is believed. `stated` is that of the file's format,
+        which some programs disregard when they write.
+        """
+        start = self.first_guess(told, stated)
+        voxels, patches, rotation = checked.voxels, checked.patches, rotation_to(start)
+        if told:
+            self.up = _rounded(rotation @ told, start, patches)
+            return self.up
+        usual = stated or (_CAMERA_UP if looks_like_a_camera(checked.sample) else Z_UP)
+        expected = start if self.settled else usual
+        odds = _STATED_ODDS if self.settled or stated else _USUAL_ODDS
+        found, probability = find_up(net, voxels, patches, rotation @ expected, odds)
+        self.up = _rounded(found, start, patches)
+        self.settled = probability >= _SURE and len(voxels.keys) > _SETTLING_VOXELS
+
+        direction = ",".join(f"{round(each, 2) + 0:g}" for each in self.up)
+        if probability < _SURE:
+            notes.append(
+                f"the map does not show clearly which way is up, and {direction} was taken: if "
+                "that is wrong, set up (--up)"
+            )
+        elif self.up != (stated or Z_UP):
+            notes.append(f"the map is not level: up was found to be {direction}")
+        return self.up

@@ -11,8 +11,11 @@ from ipca_ros.ops.keys import STEPS
 from ipca_ros.ops.normals import estimate_normals
 from ipca_ros.ops.sorting import distinct, sort_keys
 
-_VOXELS = 20_000  # in the sample, at most about
-# The choice repeats every 32 patches, as a map's origin moves in such steps.
+SIDE = 0.3  # metres; a smaller patch drowns in a lidar's noise, and a larger one is seldom flat
+
+_VOXELS = 30_000  # in the sample, at most about
+_ROUGHEST = 0.09  # of a flat patch, which lets a lidar's 2 cm of noise through
+# The choice repeats every 32 patches.
 _LOW_BITS = 31 * sum(STEPS)
 _MIXER = 0x4F1BBCDCBFA53E0B
 
@@ -24,10 +27,10 @@ class Patches:
     voxels: np.ndarray  # [P] how many each has
 
     @classmethod
-    def of(cls, voxels: Voxels, side: float) -> "Patches":
-        """Cubes of `side` metres, chosen by their place, so that a stray point changes no other."""
+    def of(cls, voxels: Voxels) -> "Patches":
+        """Cubes, chosen by their place, so that a stray point changes no other."""
         xyz = voxels.xyz
-        keys = cell_keys(xyz, torch.eye(3, 4, dtype=torch.float64, device=xyz.device) / side)
+        keys = cell_keys(xyz, torch.eye(3, 4, dtype=torch.float64, device=xyz.device) / SIDE)
         share = 2.0 ** -np.ceil(np.log2(max(len(xyz) / _VOXELS, 1)))
         draws = (keys & _LOW_BITS).mul_(_MIXER)  # spread over all of int64
         rows = torch.nonzero(draws <= int(share * 2**64) - 2**63 - 1)[:, 0]
@@ -39,5 +42,5 @@ class Patches:
         normals, roughness = estimate_normals(
             xyz, first[patch], torch.arange(len(xyz), device=xyz.device)
         )
-        normals = normals[first] * ((roughness[first] < 0.06) & (counts >= 6))[:, None]
+        normals = normals[first] * ((roughness[first] < _ROUGHEST) & (counts >= 6))[:, None]
         return cls(*(each.cpu().numpy() for each in (sums[:, :3] / sums[:, 6:], normals, counts)))

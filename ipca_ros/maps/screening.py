@@ -1,15 +1,19 @@
 """What in a map cannot be used, in words for the user."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial import KDTree
 from torch import Tensor
 
 from ipca_ros.basics.limits import MAX_VOXELS
-from ipca_ros.config import UNITS
+from ipca_ros.config import UNITS, Settings
 from ipca_ros.errors import InputError
-from ipca_ros.maps.patches import Patches
+from ipca_ros.maps.directions import Up
+from ipca_ros.maps.patches import SIDE, Patches
+from ipca_ros.maps.points import Points
 from ipca_ros.method.architecture import ModelConfig
-from ipca_ros.method.voxels import ORIGIN_STEP, Voxels
+from ipca_ros.method.voxels import ORIGIN_STEP, Voxels, sample_of
 from ipca_ros.ops.keys import HALVES
 
 _FLAT = 0.1  # metres
@@ -72,8 +76,9 @@ def screen_voxels(voxels: Voxels, patches: Patches, config: ModelConfig, unit: s
     sample = voxels.xyz[:: 1 + count // 2000].cpu().numpy()
     if np.ptp(np.quantile(sample, [0.005, 0.995], axis=0), axis=0).min() < _FLAT:
         return "the map is flat, so it has no objects: set the mapper to publish a 3D map"
-    # A patch of surface with a point every 0.85 radii has nine. Sparser points form no parts.
-    if patches.voxels[patches.voxels >= 9].sum() < 0.1 * patches.voxels.sum():
+    # Points that lie further apart than most of the model's reach form no parts.
+    enough = (SIDE / (0.8 * config.parts.reach)) ** 2
+    if patches.voxels[patches.voxels >= enough].sum() < 0.1 * patches.voxels.sum():
         tree = KDTree(voxels.xyz.cpu().numpy(), balanced_tree=False, compact_nodes=False)
         spacing = np.median(tree.query(sample, 3)[0][:, 2])
         advice = (
@@ -84,6 +89,39 @@ def screen_voxels(voxels: Voxels, patches: Patches, config: ModelConfig, unit: s
             advice += f". {other}"
         return (
             f"the map is too sparse: it has a point every {100 * spacing:.0f} cm, and this model "
-            f"needs one every {62 * config.parts.radius:.0f} cm or closer. {advice}"
+            f"needs one every {66 * config.parts.reach:.0f} cm or closer. {advice}"
         )
     return None
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedMap:
+    points: Points  # those within the region
+    sample: np.ndarray  # [S, 3] of them, in metres in the input's frame
+    voxels: Voxels  # for the first guess at up
+    patches: Patches  # of those voxels
+
+
+def check_map(
+    given: Points, up: Up, config: ModelConfig, settings: Settings, notes: list[str]
+) -> CheckedMap | None:
+    """None if there is nothing to go on. The reason then is in the `notes`, or is raised."""
+    if not len(given.xyz):
+        notes.append("the cloud is empty")
+        return None
+    region = settings.region_corners
+    points = given.within(region) if region else given
+    sample = sample_of(points.xyz) * points.metres_per_unit
+    if len(sample):
+        screen_extent(sample, config, settings.unit)
+    voxels = points.voxels(up)
+    notes += lost_points(given.xyz, voxels, bool(region))
+    if not len(voxels.keys):
+        if region:
+            notes.append("no point lies in the region")
+        return None
+    patches = Patches.of(voxels)
+    if reason := screen_voxels(voxels, patches, config, settings.unit):
+        notes.append(reason)
+        return None
+    return CheckedMap(points, sample, voxels, patches)

@@ -1,4 +1,8 @@
-"""What defines a model, and travels in its file. Lengths are in metres."""
+"""What defines a model, and travels in its file. Lengths are in metres.
+
+A stored model takes the default of each field that its file lacks, so a new field's default must
+leave older models as they were. PRESETS says what new models get.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -21,7 +25,15 @@ class PartsConfig(Checked):
     )
     min_voxels: int = setting(6, "Smaller parts join a neighbour. Higher swallows small things.", 1)
     colour_weight: float = setting(0.5, "Higher cuts parts at fainter changes of colour.", 0, 100)
+    sparse_radius: float = setting(
+        0.0, "The same for voxels with few neighbours; 0 is off. Larger takes sparser maps.", 0, 1
+    )
     step_weight: float = setting(1.0, "Higher cuts parts at lower steps in a surface.", 0, 100)
+
+    @property
+    def reach(self) -> float:
+        """The most metres between neighbours, which sets the sparsest map that a model takes."""
+        return max(self.radius, self.sparse_radius)
 
 
 @dataclass(frozen=True)
@@ -38,12 +50,27 @@ class GroupingConfig(Checked):
         0.3, "A part joins a cluster that holds more of it than this. Higher leaves more out.", 0, 1
     )
     parts_join: Literal["before", "after"] = setting(
-        "before", "Scoring. After it, as in the authors' code, other parts' voxels stay put."
+        "before", "Whether whole parts join before the scoring, or after as in the authors' code."
+    )
+    min_thing_probability: float = setting(
+        0.0,
+        "A part is grouped if it is this likely a thing; 0 asks that its best class be one.",
+        0,
+        1,
+    )
+    link_levels: tuple[float, ...] = setting(
+        (0.5,),
+        "With a pair net, each gives a set of proposals. Higher links fewer parts.",
+        0.01,
+        0.99,
     )
     dual_set: bool = setting(
         False, "PointGroup: also cluster the voxels where they are, and suppress the duplicates."
     )
     min_score: float = setting(0.0, "Proposals that score less are dropped.", 0, 1)
+    min_name_score: float = setting(
+        0.4, "A name that scores less gives way to `object`. Higher gives fewer wrong names.", 0, 1
+    )
     voting: bool = setting(True, "PBNet: only core points spread a cluster; the rest vote.")
     core_votes: int = setting(
         12, "Other votes within `radius` that make a core point. Higher splits more.", 0
@@ -75,6 +102,10 @@ class NetworkConfig(Checked):
     )
     context: bool = setting(True, "Parts, IPN and CAN. Without them each voxel stands alone.")
     scn: bool = setting(True, "Without SCN a proposal has the one class of its voxels.")
+    pairs: bool = setting(False, "A pair net links parts into further sets of proposals.")
+    joint_criterion: bool = setting(
+        False, "SCN and the IoU net are one network, which also says if a proposal is an object."
+    )
     layers: Literal["paper", "released"] = setting(
         "paper", "As the paper's text has them, or as in the authors' released checkpoint."
     )
@@ -116,9 +147,9 @@ class ModelConfig(Checked):
     stuff: tuple[str, ...] = setting(STUFF, "Classes that label points but form no objects.")
     backbone_only: bool = setting(False, "Only the backbone and offsets have been trained.")
     voxel: float = setting(0.05, "Size of a voxel. Smaller is sharper and slower.", 0.02, 0.5)
-    inputs: Literal["local", "centred"] = setting(
+    inputs: Literal["surface", "local", "centred"] = setting(
         "local",
-        "local: height above the floor, shape and colour. centred: the paper's rgb and xyz.",
+        "surface: shape and colour. local: also height above a fitted floor. centred: rgb and xyz.",
     )
     parts: PartsConfig = setting(PartsConfig(), "Implicit parts.")
     network: NetworkConfig = setting(NetworkConfig(), "Sizes of the networks.")
@@ -145,9 +176,15 @@ class ModelConfig(Checked):
 
 
 PRESETS = {
-    "default": ModelConfig(),
+    "default": ModelConfig(
+        inputs="surface",
+        parts=PartsConfig(sparse_radius=0.18),
+        network=NetworkConfig(pairs=True, joint_criterion=True),
+        grouping=GroupingConfig(min_thing_probability=0.4),
+    ),
     "paper": ModelConfig(
         classes=SCANNET,
+        stuff=("wall", "floor", "ceiling", "clutter"),
         voxel=0.02,
         inputs="centred",
         parts=PartsConfig(radius=0.05, merging=0.01, min_voxels=20),

@@ -1,4 +1,7 @@
-"""Height above the floor. Drift bends the floors of real maps by decimetres, so it is no plane."""
+"""Height above the floor, for stored models whose inputs are `local`. New models need no floor.
+
+Drift bends the floors of real maps by decimetres, so the floor is no plane.
+"""
 
 import torch
 from torch import Tensor
@@ -9,14 +12,14 @@ from ipca_ros.ops.segments import segment_sum
 _BIN = 0.05  # metres of height
 _FLOOR_SHARE = 0.2  # of the largest level surface; less than that, lower down, is taken for strays
 _CELL = 0.4  # metres between the knots of the floor's relief
-_DRIFT = 0.3  # metres by which a tile's floor may differ from its storey's with no more proof
+_DRIFT = 0.3  # metres by which a tile's floor may differ from the map's with no more proof
 _PATCH, _AREA = 40, 2400  # voxels that prove a floor at the expected height, and at another
 
 
 def height_above_floor(xyz: Tensor, normals: Tensor, expected: float | None = None) -> Tensor:
-    """[V] metres, from [V, 3] voxels of one storey with z up, and their [V, 3] normals.
+    """[V] metres, from [V, 3] voxels with z up, and their [V, 3] normals.
 
-    A tile may show no floor, so it is told at which z the storey's is `expected`.
+    A tile may show no floor, so it is told at which z the map's is `expected`.
     """
     level = torch.nonzero(normals[:, 2].abs() > 0.9)[:, 0]
     surfaces = xyz[level].double()
@@ -26,6 +29,13 @@ def height_above_floor(xyz: Tensor, normals: Tensor, expected: float | None = No
         return xyz[:, 2] - (bottom if expected is None else expected)
     height = _above_plane(xyz, surfaces, start)
     return height - _relief(xyz[:, :2], level, height[level])
+
+
+def lowest_floor(xyz: Tensor, normals: Tensor) -> float:
+    """The z of a map's floor, from [P, 3] places on its surfaces and their [P, 3] normals."""
+    heights = xyz[normals[:, 2].abs() > 0.9, 2].double()
+    level = _floor_level(heights, None) if len(heights) else None
+    return float(xyz[:, 2].quantile(0.01)) if level is None else level
 
 
 def _floor_level(heights: Tensor, expected: float | None) -> float | None:

@@ -90,7 +90,8 @@ def cluster_of_parts(cluster: Tensor, part: Tensor, parts: int, least_share: flo
 def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The [E] pairs of two [V] clusterings that share a voxel, and each pair's IoU."""
     both = (a >= 0) & (b >= 0)
-    pairs, shared = torch.unique(pack_pair(a[both], b[both]), return_counts=True)
+    pairs, pair = distinct(pack_pair(a[both], b[both]))
+    shared = torch.bincount(pair)
     first, second = first_of(pairs), second_of(pairs)
     sizes = torch.bincount(a + 1)[first + 1] + torch.bincount(b + 1)[second + 1]
     return first, second, shared / (sizes - shared)

@@ -1,94 +1,66 @@
-"""The paper's Fig. 2, for training and inference alike."""
+"""The paper's Fig. 2. `segment_voxels` is all of it, and training enters at `predict`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 import torch
-from torch import Tensor
 
-from ipca_ros.errors import InputError
-from ipca_ros.method.grouping import assign_parts, cluster_votes, vote_for_leftovers
+from ipca_ros.method.linking import link_parts
 from ipca_ros.method.model.criterion import Cubes
 from ipca_ros.method.model.ipca import IPCA
-from ipca_ros.method.scene import Scene
-from ipca_ros.ops.grid import Grid, SparseGrid
-from ipca_ros.ops.keys import GROUPS
-from ipca_ros.ops.segments import segment_mean
+from ipca_ros.method.proposing import parts_of_things, propose
+from ipca_ros.method.results import Labels, Prediction
+from ipca_ros.method.scene import Scene, prepare
+from ipca_ros.method.selection import select
+from ipca_ros.method.voxels import Voxels
+from ipca_ros.ops.grid import GridMaker, SparseGrid
+
+_FEW = 50  # voxels; so few on their own are strays
+
+Lap = Callable[[str], None]  # is told the name of each finished stage
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    features: Tensor  # [V, C] from the backbone
-    voxel_logits: Tensor | None  # [V, classes], if the model has that head beside CAN
-    part_logits: Tensor  # [P, classes]
-    offsets: Tensor  # [V, 3] metres to the object's centre
-    proposal: Tensor  # [S, V], numbered through the one set, or PointGroup's two; -1 is none
-    class_logits: Tensor  # [L, classes] from SCN; no rows without it
-    iou_logits: Tensor  # [L]
+def _untimed(_: str) -> None:
+    pass
+
+
+def segment_voxels(
+    model: IPCA, voxels: Voxels, floor: float | None = None, make_grid: GridMaker = SparseGrid,
+    lap: Lap = _untimed,
+) -> Labels:  # fmt: skip
+    """From level voxels to scored objects. `floor` is as in `prepare`."""
+    if len(voxels.keys) < _FEW:
+        none = torch.full_like(voxels.keys, -1)
+        return Labels(none.int(), none.short(), voxels.xyz.new_zeros(0, len(model.config.classes)))
+    scene = prepare(voxels, model.config, floor)  # Inputs and implicit parts, Sec. III-B
+    lap("parts")
+    prediction = predict(model, scene, make_grid=make_grid, lap=lap)
+    return select(model, scene, prediction)
 
 
 def predict(
-    model: IPCA,
-    scene: Scene,
-    proposing: bool = True,
-    lap: Callable[[str], None] = lambda _: None,
-    engine: Callable[[Tensor], Grid] = SparseGrid,
-) -> Prediction:
-    """Without `proposing` there are no proposals. `lap` is told the name of each finished stage."""
-    features = model.backbone(scene.inputs, engine(scene.keys))
+    model: IPCA, scene: Scene, proposing: bool = True, make_grid: GridMaker = SparseGrid,
+    lap: Lap = _untimed,
+) -> Prediction:  # fmt: skip
+    """The networks, and the grouping between them. Without `proposing` there are no proposals."""
+    features = model.backbone(scene.inputs, make_grid(scene.keys))  # Sec. III-A
     lap("backbone")
 
-    voxel_logits = model.voxel_classes(features) if model.voxel_classes else None
-    if model.ipn and model.can:
-        part_logits = model.can(model.ipn(features, scene), scene.part_edges)
-        if voxel_logits is not None:
-            part_logits = part_logits + segment_mean(voxel_logits, scene.part, len(part_logits))
-    else:  # each voxel is a part
-        assert voxel_logits is not None
-        part_logits, voxel_logits = voxel_logits, None
-    offsets = model.offsets(features)
+    voxel_logits, part_logits = model.classify(features, scene)  # IPN and CAN, Sec. III-B
+    offsets = model.offsets(features)  # Sec. III-C
     lap("context")
 
+    links, classes = None, part_logits.detach().softmax(1)
+    if model.pairs:
+        things = parts_of_things(model, classes)
+        links = link_parts(model.pairs, scene, features, offsets.detach(), classes, things)
     proposal, count = torch.full_like(scene.part, -1)[None], 0
     if proposing:
-        proposal, count = propose(model, scene, part_logits.argmax(1)[scene.part], offsets.detach())
+        proposal, count = propose(model, scene, classes, offsets.detach(), links)  # Sec. III-D
     lap("grouping")
 
-    class_logits, iou_logits = part_logits[:0], part_logits[:0, 0]
+    verdicts = part_logits[:0], part_logits[:0, 0], part_logits[:0, 0]
     if count:
-        cubes = Cubes.of(proposal, count, features, scene, model.config.network, engine)
-        class_logits = model.scn(cubes) if model.scn else class_logits
-        iou_logits = model.iou_net(cubes)[:, 0]
+        cubes = Cubes.of(proposal, count, features, scene, model.config.network, make_grid)
+        verdicts = model.judge(cubes)  # SCN and the IoU net, Sec. III-E
     lap("scoring")
-    return Prediction(
-        features, voxel_logits, part_logits, offsets, proposal, class_logits, iou_logits
-    )
-
-
-def propose(model: IPCA, scene: Scene, label: Tensor, offsets: Tensor) -> tuple[Tensor, int]:
-    """[S, V] proposals from each voxel's [V] class and [V, 3] offset, and how many there are."""
-    config = model.config.grouping
-    rows = torch.nonzero(torch.tensor(model.config.forms_objects, device=label.device)[label])[:, 0]
-    xyz, label, room = scene.xyz[rows], label[rows], scene.room[rows]
-    family = label.new_tensor(model.config.family)[label]
-    group = room * len(model.config.classes) + family
-    min_size = config.voting * config.min_class_share * model.class_voxels
-    min_size = min_size.clamp(min=config.min_voxels)[label]
-
-    sets, total = [], 0
-    for votes in [xyz + offsets[rows], *[xyz] * config.dual_set]:
-        voting = config.voting and votes is not xyz  # a surface has no core
-        cluster = cluster_votes(votes, group, min_size, replace(config, voting=voting))
-        if bool((cluster >= GROUPS - total).any()):
-            raise InputError(f"the map has more than {GROUPS} clusters, which is the limit")
-        if voting:
-            reach = config.alpha * model.class_radius[family]
-            cluster = vote_for_leftovers(xyz, room, group, cluster, reach, config.nearest_within)
-        proposal = torch.full_like(scene.part, -1).index_put((rows,), cluster)
-        if config.parts_join == "before":
-            proposal, count = assign_parts(proposal, scene.part, scene.parts, config)
-        else:
-            count = int(proposal.max()) + 1
-        sets.append(proposal + total * (proposal >= 0))
-        total += count
-    return torch.stack(sets), total
+    return Prediction(features, voxel_logits, part_logits, offsets, links, proposal, *verdicts)

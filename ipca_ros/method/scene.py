@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import torch
 from torch import Tensor
 
-from ipca_ros.method.architecture import ModelConfig
+from ipca_ros.method.architecture import ModelConfig, PartsConfig
 from ipca_ros.method.floor import height_above_floor
 from ipca_ros.method.parts import given_parts, implicit_parts
 from ipca_ros.method.voxels import Voxels
@@ -14,7 +14,9 @@ from ipca_ros.ops.keys import GROUP_STEP
 from ipca_ros.ops.neighbours import pairs_within
 from ipca_ros.ops.normals import estimate_normals
 
-INPUT_CHANNELS = {"local": 16, "centred": 6}
+INPUT_CHANNELS = {"surface": 16, "local": 16, "centred": 6}
+
+_COMPANY = 5  # voxels within the radius, itself included; fewer fix no good normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,26 @@ class Scene:
         return Scene(*map(torch.cat, per_voxel), torch.cat(edges, 1))  # type: ignore[call-arg]
 
 
+def _neighbours(xyz: Tensor, config: PartsConfig) -> tuple[Tensor, Tensor, Tensor]:
+    """The two ends of [E] pairs, and [V] how many each voxel has within the usual radius.
+
+    A voxel with little company looks further, so that sparse maps get normals and parts too.
+    """
+    first, second = pairs_within(config.radius, xyz)
+    company = torch.bincount(first, minlength=len(xyz))
+    lonely = torch.nonzero(company < _COMPANY)[:, 0]
+    if config.sparse_radius and len(lonely):
+        asking, found = pairs_within(config.sparse_radius, xyz[lonely], 0, xyz)
+        kept = torch.nonzero(company.index_select(0, first) >= _COMPANY)[:, 0]
+        first = torch.cat([first.index_select(0, kept), lonely[asking]])
+        second = torch.cat([second.index_select(0, kept), found])
+    return first, second, company
+
+
 def prepare(
     voxels: Voxels, config: ModelConfig, floor: float | None = None, segment: Tensor | None = None
 ) -> Scene:
-    """The voxels are of one storey. `floor` is the z at which its floor is expected, if known.
+    """`floor` is the z at which the floor is expected, for a model whose inputs are `local`.
 
     `segment`, [V], is an over-segmentation to take as the parts.
     """
@@ -64,7 +82,7 @@ def prepare(
     # In logarithms a change of light is a shift, and contrast is a difference.
     colours = torch.zeros_like(xyz) if rgb is None else ((rgb + 16) / 112).log()
 
-    first, second = pairs_within(config.parts.radius, xyz)
+    first, second, company = _neighbours(xyz, config.parts)
     normals, roughness = estimate_normals(xyz, first, second)
     if not config.network.context:
         part, part_edges = torch.arange(len(xyz), device=xyz.device), first.new_zeros(2, 0)
@@ -77,12 +95,18 @@ def prepare(
         position = xyz - xyz.mean(0)
         inputs = torch.cat([torch.zeros_like(xyz) if rgb is None else rgb / 127.5 - 1, position], 1)
     else:
-        height = height_above_floor(xyz, normals, floor).clamp(-0.5, 3)
-        position = torch.nn.functional.pad(height[:, None], (2, 0))
+        ones = torch.ones_like(roughness)
+        if config.inputs == "local":
+            height = height_above_floor(xyz, normals, floor).clamp(-0.5, 3)
+            position = torch.nn.functional.pad(height[:, None], (2, 0))
+            setting = [1.5 * height - 1.5, (4 * height).tanh()]
+        else:
+            position = torch.zeros_like(xyz)
+            # A plane gives a voxel about eight neighbours; noise gives more, and gaps fewer.
+            setting = [(company / 8).log(), ones * (company >= _COMPANY)]
         x, y, z = normals.T
-        ones = torch.ones_like(height)
         # Products of the normal's components do not change with its sign.
         shape = [z * z, x * x - y * y, 2 * x * y, 2 * x * z, 2 * y * z, roughness.sqrt()]
-        scalars = [ones, ones * (rgb is not None), 1.5 * height - 1.5, (4 * height).tanh(), *shape]
+        scalars = [ones, ones * (rgb is not None), *setting, *shape]
         inputs = torch.cat([torch.stack(scalars, 1), colours, 2 * voxels.within], 1)
     return Scene(voxels.keys, xyz, position, inputs, part, part_edges)

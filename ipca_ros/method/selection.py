@@ -1,11 +1,15 @@
 """From proposals to scored objects that share no voxel."""
 
+from itertools import combinations
+
 import torch
 from torch import Tensor
 
+from ipca_ros.basics.classes import OBJECT
+from ipca_ros.method.architecture import ModelConfig
 from ipca_ros.method.grouping import cluster_of_parts, overlaps
 from ipca_ros.method.model.ipca import IPCA
-from ipca_ros.method.pipeline import Prediction
+from ipca_ros.method.results import Labels, Prediction
 from ipca_ros.method.scene import Scene
 from ipca_ros.ops.segments import renumber, segment_mean
 
@@ -18,7 +22,7 @@ def proposal_scores(model: IPCA, scene: Scene, prediction: Prediction) -> Tensor
     of_parts = prediction.part_logits.softmax(1)[scene.part[rows]]
     of_parts = segment_mean(of_parts, prediction.proposal[sets, rows], len(prediction.iou_logits))
     wanted = of_parts.new_tensor(model.config.forms_objects)
-    if model.scn:
+    if len(prediction.class_logits):
         weight = model.config.network.part_class_weight
         classes = prediction.class_logits.softmax(1).lerp(of_parts, weight)
     else:
@@ -27,9 +31,11 @@ def proposal_scores(model: IPCA, scene: Scene, prediction: Prediction) -> Tensor
 
 
 def suppress_duplicates(sets: Tensor, score: Tensor) -> Tensor:
-    """[V] proposals from [2, V], by their [L] scores. What survivors share goes to the better."""
+    """[V] proposals from [S, V], by their [L] scores. What survivors share goes to the better."""
     rank = score.argsort(descending=True, stable=True).argsort()
-    first, second, ious = overlaps(sets[0], sets[1])
+    first, second, ious = map(
+        torch.cat, zip(*(overlaps(a, b) for a, b in combinations(sets, 2)), strict=True)
+    )
     rivals = torch.stack([rank[first], rank[second]], 1)[ious > _DUPLICATE].sort(1).values
     kept = [True] * len(score)  # by rank
     for better, worse in sorted(rivals.tolist()):
@@ -40,15 +46,31 @@ def suppress_duplicates(sets: Tensor, score: Tensor) -> Tensor:
     return torch.where(best < last, sets.gather(0, which[None])[0], -1)
 
 
-def select(model: IPCA, scene: Scene, prediction: Prediction) -> tuple[Tensor, Tensor]:
-    """[V] objects, with -1 for none, and their [L, classes] scores."""
+def select(model: IPCA, scene: Scene, prediction: Prediction) -> Labels:
+    """Where a model has the class `object`, that column is the score of being any object at all."""
     config, scores = model.config.grouping, proposal_scores(model, scene, prediction)
-    proposal, best = prediction.proposal[0], scores.amax(1)
-    if config.dual_set:
-        proposal = suppress_duplicates(prediction.proposal, best)
+    proposal = prediction.proposal[0]
+    if len(prediction.proposal) > 1:
+        # With a pair net the sets compete on their outlines, whatever the doubt about the class.
+        quality = scores.sum(1) if model.pairs else scores.amax(1)
+        proposal = suppress_duplicates(prediction.proposal, quality)
     if config.parts_join == "after":
         joined = cluster_of_parts(proposal, scene.part, scene.parts, config.part_share)
         proposal = torch.where(joined >= 0, joined, proposal)
+    if len(prediction.object_logits) and OBJECT in model.config.classes:
+        any_object = prediction.object_logits.sigmoid().maximum(scores.sum(1))
+        scores[:, model.config.classes.index(OBJECT)] = any_object
     sizes = torch.bincount(proposal + 1, minlength=len(scores) + 1)[1:]
-    kept = (sizes >= config.min_voxels) & (best >= config.min_score)
-    return renumber(proposal, kept)[0], scores[kept]
+    kept = (sizes >= config.min_voxels) & (scores.amax(1) >= config.min_score)
+    label = prediction.part_logits.argmax(1).short().index_select(0, scene.part)
+    return Labels(renumber(proposal, kept)[0].int(), label, scores[kept])
+
+
+def settle_names(scores: Tensor, config: ModelConfig, min_score: float = 0) -> Tensor:
+    """[L, classes] scores whose best is the label: a name if one is sure enough, else `object`."""
+    if OBJECT not in config.classes or not config.network.joint_criterion:
+        return scores
+    column = config.classes.index(OBJECT)
+    named = scores.index_fill(1, torch.tensor(column, device=scores.device), 0)
+    sure = named.amax(1, keepdim=True) >= max(config.grouping.min_name_score, min_score)
+    return torch.where(sure, named, scores)

@@ -2,9 +2,10 @@
 
 import numpy as np
 from numba import njit, prange
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from ipca_ros.basics.classes import NO_LABEL
+from ipca_ros.basics.classes import NO_LABEL, STANDING
 from ipca_ros.cloud import Hypothesis, Instance
 from ipca_ros.objects.occupancy import Occupancy
 from ipca_ros.ops.bridge import share_threads
@@ -14,6 +15,9 @@ MIN_HYPOTHESIS = 0.001  # the paper's least score
 _YAWS = np.radians(np.arange(0, 90, 1.0))
 _TURNS = np.r_[_YAWS, _YAWS + np.pi / 2]
 _OUTLINE_VOXELS = 400  # enough to find the turn
+_FLOOR_POINTS = 9  # whose median height is the floor's; a few mislabelled ones do not move it
+_FLOOR_REACH = 1.5  # metres beside a box; a low sensor sees little floor near furniture
+_LONGEST_LEGS = 1.0  # metres, as under a bar table
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -63,14 +67,29 @@ def _bounds(
     return low, high, counts
 
 
+def _drops_to_floor(floor: np.ndarray, bottoms: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """[L] metres from the [L, 3] middles of some boxes' bottoms down to [F, 3] points of floor.
+
+    It is zero where no floor was seen near a box of that [L] width, or only far below it.
+    """
+    if len(floor) < _FLOOR_POINTS:
+        return np.zeros(len(bottoms))
+    tree = KDTree(floor, balanced_tree=False, compact_nodes=False)
+    distances, nearest = tree.query(bottoms, _FLOOR_POINTS)
+    drops = bottoms[:, 2] - np.median(floor[nearest, 2], 1)
+    beside = distances[:, -1] < widths / 2 + _FLOOR_REACH
+    return np.where(beside & (drops > 0) & (drops < _LONGEST_LEGS), drops, 0)
+
+
 def describe(
     xyz: np.ndarray, metres: float, of_point: np.ndarray, given: int,
-    occupancy: Occupancy, scores: np.ndarray, classes: tuple[str, ...],
+    occupancy: Occupancy, scores: np.ndarray, classes: tuple[str, ...], label: np.ndarray,
 ) -> tuple[Instance, ...]:  # fmt: skip
     """Objects 1 to L, from [N, 3] points in units of `metres`, and [L, classes] scores.
 
     Only the first `given` points are counted; any others were sampled from a mesh's faces.
-    A box is upright and tight around the points, and its x is its longer side.
+    A box is upright and tight around the points, and its x is its longer side. That of a thing
+    which stands reaches down to the voxels whose [V] `label` is floor.
     """
     if not len(scores):
         return ()
@@ -87,6 +106,12 @@ def describe(
         share_threads(), xyz, of_point, occupancy.instance, axes * metres, given
     )
     low, high = low.min(0)[1:], high.max(0)[1:]
+    if "floor" in classes:
+        floor = occupancy.level.take(np.flatnonzero(label == classes.index("floor"))[::8], 0)
+        bottoms = np.c_[(low + high)[:, :2] / 2, low[:, 2]]
+        bottoms = np.einsum("la,lab->lb", bottoms, axes[1:]) - occupancy.origin
+        drops = _drops_to_floor(floor, bottoms @ occupancy.rotation.T, (high - low)[:, :2].max(1))
+        low[:, 2] -= drops * np.isin(classes, STANDING)[scores.argmax(1)]
     centres, sizes = np.einsum("la,lab->lb", (low + high) / 2, axes[1:]), high - low
     turned = sizes[:, 1] > sizes[:, 0]
     sizes[turned, :2] = sizes[turned, 1::-1]

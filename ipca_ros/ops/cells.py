@@ -9,6 +9,8 @@ from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.keys import HALVES, STEPS, pack
 
+_FRACTIONS = 2.0**36  # steps in a unit, which leaves bits for 260,000 points in a cell
+
 
 @Primitive
 def cell_keys(xyz: Tensor, frame: Tensor) -> Tensor:
@@ -46,11 +48,15 @@ def _keys(xyz: np.ndarray, frame: np.ndarray, keys: np.ndarray) -> None:
 def cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tensor:
     """[count, 7] float64: the sums of [N, 3] points and uint8 colours by [N] cell, and how many.
 
-    Double precision holds such sums exactly or nearly so, whatever the order of the points.
+    A GPU adds in no fixed order, and a tile is reused only if its means repeat to the bit. So whole
+    units and their fractions are summed apart, which double precision does exactly.
     """
-    columns = [xyz, torch.zeros_like(xyz) if rgb is None else rgb, torch.ones_like(xyz[:, :1])]
-    rows = torch.cat([each.double() for each in columns], 1)
-    return rows.new_zeros(count, 7).index_add_(0, cell, rows)
+    whole = xyz.double().round()
+    fractions = ((xyz - whole) * _FRACTIONS).round() / _FRACTIONS
+    colours = torch.zeros_like(whole) if rgb is None else rgb.double()
+    rows = torch.cat([whole, colours, torch.ones_like(whole[:, :1]), fractions], 1)
+    sums = rows.new_zeros(count, 10).index_add_(0, cell, rows)
+    return torch.cat([sums[:, :3] + sums[:, 7:], sums[:, 3:7]], 1)
 
 
 @cell_sums.on_cpu

@@ -34,6 +34,9 @@ class Grid(Protocol):
         """The grid of twice the cell size, the 2x2x2 step down to it, and its inverse."""
 
 
+GridMaker = Callable[[Tensor], Grid]  # from [V] sorted keys
+
+
 @dataclass(frozen=True, eq=False)
 class BoundConv:
     rules: Rulebook

@@ -19,7 +19,7 @@ from sensor_msgs.msg import PointCloud2
 from ipca_ros.config import NodeSettings
 from ipca_ros.errors import InputError
 from ipca_ros.io.transforms import between, frame_name, pose_matrix, pose_numbers, seconds
-from ipca_ros.maps.levelling import Up
+from ipca_ros.maps.directions import Up
 from ipca_ros.ros.qos import steady_timer
 
 _PATIENCE = 1.5  # seconds for which a pose is waited for

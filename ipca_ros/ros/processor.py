@@ -16,7 +16,7 @@ from ipca_ros.errors import InputError
 from ipca_ros.io import pointcloud2
 from ipca_ros.io.transforms import frame_name
 from ipca_ros.maps.accumulation import VoxelMap
-from ipca_ros.maps.levelling import Up
+from ipca_ros.maps.directions import Up
 from ipca_ros.objects.object_map import ObjectMap
 from ipca_ros.ros.health import Health
 from ipca_ros.ros.outputs import Outputs

@@ -3,11 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
+import torch
 from scipy.ndimage import map_coordinates, uniform_filter
 from scipy.spatial.transform import Rotation
 
+from ipca_ros.basics.classes import NO_LABEL, OBJECT
 from ipca_ros.cloud import Cloud, Room
+from ipca_ros.ops.keys import pack
+from ipca_ros.ops.sorting import distinct
+from ipca_ros.synth.mappers import cut_like_a_mapper, is_of, on_a_lattice, thinned
 from ipca_ros.synth.randomness import Random
+
+# A hand-held scan has about three points in a voxel of 5 cm, and a noisy or sparse map has fewer.
+_VOXEL, _POINTS_A_VOXEL = 0.05, 3
 
 
 def _crop(rand: Random, room: Room, points: int) -> np.ndarray:
@@ -32,7 +40,7 @@ def _warp(rand: Random, xyz: np.ndarray, plain: np.ndarray) -> np.ndarray:
         if rand.chance(0.25)
         else rand(0, 2 * np.pi)
     )
-    turn = Rotation.from_euler("zxy", [yaw, rand.spread(0.012), rand.spread(0.012)]).as_matrix()
+    turn = Rotation.from_euler("zxy", [yaw, rand.spread(0.016), rand.spread(0.016)]).as_matrix()
     stretch = np.diag([rand(0.9, 1.1) * rand.pick(-1, 1), rand(0.9, 1.1), rand(0.94, 1.06)])
     stretch[0, 1] = rand.spread(0.03)
     xyz = (xyz - xyz[0]).astype(np.float32) @ (turn @ stretch).T.astype(np.float32)
@@ -92,22 +100,48 @@ def as_in_the_paper(rand: Random, room: Room, crop_points: int) -> tuple[Room, n
     return replace(room, cloud=Cloud(xyz.astype(np.float32), rgb)), shifts
 
 
+def _within_budget(room: Room, voxels: int) -> Room:
+    """The middle of a crop that fills too many voxels. All processes wait for the largest batch."""
+    xyz = room.cloud.xyz
+    share = voxels / len(distinct(pack(torch.from_numpy(xyz / _VOXEL).floor()))[0])
+    if share >= 1:
+        return room
+    distances = np.abs(xyz[:, :2] - np.median(xyz[::20, :2], 0)).max(1)
+    return room.subset(np.flatnonzero(distances <= np.quantile(distances[::5], share)))
+
+
+def _tipped_over(rand: Random, room: Room) -> Room:
+    """On its side or upside down, where no thing deserves a name and no wall is a wall."""
+    turn = Rotation.from_euler(
+        "zx", [rand(0, 360), rand.pick(90, 180, rand(45, 135))], degrees=True
+    )
+    xyz = room.cloud.xyz @ turn.as_matrix().T.astype(np.float32)
+    label = np.where(room.instance > 0, room.classes.index(OBJECT), NO_LABEL).astype(np.uint16)
+    return replace(room, cloud=Cloud(xyz, room.cloud.rgb), label=label)
+
+
 def as_on_a_robot(rand: Random, room: Room, crop_points: int) -> Room:
     """`room` must have at least one point, and only finite ones."""
-    rows = _crop(rand, room, int(crop_points * rand(0.6, 1.4)))
-    share = rand.pick(1, 0.6, 0.6, rand(0.25, 0.6))
+    # Points become voxels one for one once they are thinned, so fewer of them cost as much.
+    cell = rand.pick(0.1, 0.1, rand(0.06, 0.13)) if rand.chance(0.16) else 0
+    share = 1 if cell else rand.pick(1, 1, 0.7, rand(0.3, 0.7))
+    points = crop_points * rand(0.8, 1.4) * (2.5 if cell else 1)
+    room = room.subset(_crop(rand, room, int(2 * points)))
+    room = cut_like_a_mapper(rand, room)
+    rows = _crop(rand, room, int(points))
     kept = rand.rng.random(len(rows)) < share
-    if rand.chance(0.25):  # many scans stop short of the ceiling
-        heights = room.cloud.xyz[rows, 2]
-        kept &= heights < heights.min() + rand(1.6, 2.4)
     room = room.subset(rows[kept] if kept.any() else rows)
-    shell = [
-        number for number, name in enumerate(room.classes) if name in ("wall", "floor", "ceiling")
-    ]
-    xyz = _warp(rand, room.cloud.xyz, np.isin(room.label, shell))
+    if OBJECT in room.classes and rand.chance(0.015):
+        room = _tipped_over(rand, room)
+
+    xyz = _warp(rand, room.cloud.xyz, is_of(room, "wall", "floor", "ceiling"))
     rgb = room.cloud.rgb
-    rgb = None if rgb is None or rand.chance(0.3) else _recolour(rand, rgb)
-    if rand.chance(0.4 if rgb is None else 0.05):  # the cell centres of an occupancy map
-        cell = rand.pick(0.05, 0.05, rand(0.03, 0.05))
-        xyz = (np.floor(xyz / cell) + 0.5) * cell + rand.pick(0, rand(0, cell))
-    return replace(room, cloud=Cloud(xyz, rgb))
+    rgb = None if rgb is None or rand.chance(0.6 if cell else 0.12) else _recolour(rand, rgb)
+    if rand.chance(0.12):  # Cheap sensors and loose registration blur every surface.
+        xyz += rand(0.008, 0.035) * rand.rng.standard_normal(xyz.shape, np.float32)
+    room = replace(room, cloud=Cloud(xyz, rgb))
+    if cell:
+        room = thinned(rand, room, cell)
+    elif rand.chance(0.15 if rgb is None else 0.03):
+        room = on_a_lattice(rand, room, rand.pick(0.05, 0.05, rand(0.03, 0.05)))
+    return _within_budget(room, crop_points // _POINTS_A_VOXEL)

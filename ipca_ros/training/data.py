@@ -88,18 +88,28 @@ class Batches(Dataset[list[Batch]]):
     config: ModelConfig
     recipe: Recipe
     processes: ProcessGroup
+    generated: Sequence[Source] = ()  # to mix in, in the recipe's share
 
     def __getitem__(self, step: int) -> list[Batch]:
         numbers = range(step * self.recipe.batch, (step + 1) * self.recipe.batch)
         count = self.processes.size * self.recipe.accumulate
         return [self._piece(numbers[first::count]) for first in self.processes.share(range(count))]
 
+    def _pool(self, number: int) -> tuple[Sequence[Source], int]:
+        """Where the room of this number comes from, and how many were drawn there before it."""
+        share = self.recipe.rehearsal if self.generated else 0
+        mixed_in = int(number * share)
+        if int((number + 1) * share) > mixed_in:
+            return self.generated, mixed_in
+        return self.sources, number - mixed_in
+
     def _piece(self, numbers: range) -> Batch:
         recipe, rooms, shifts = self.recipe, [], []
         for number in numbers:
-            epoch, place = divmod(number, len(self.sources))
-            order = np.random.default_rng([recipe.seed, epoch]).permutation(len(self.sources))
-            room = load(self.sources[order[place]], self.config)
+            sources, drawn = self._pool(number)
+            epoch, place = divmod(drawn, len(sources))
+            order = np.random.default_rng([recipe.seed, epoch]).permutation(len(sources))
+            room = load(sources[order[place]], self.config)
             rand = Random([recipe.seed, epoch, place, 1])
             if recipe.augmentation == "robot":
                 room = as_on_a_robot(rand, room, recipe.crop_points)

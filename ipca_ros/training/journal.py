@@ -1,6 +1,7 @@
 """The folder beside a model in training: its checkpoint, its best state, and TensorBoard's logs."""
 
 import io
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -22,6 +23,7 @@ class Journal:
     def __init__(self, out: Path, identity: str) -> None:
         self.folder, self._identity = out.with_name(f"{out.name}.run"), identity
         self.checkpoint, self.best = self.folder / "checkpoint.pt", self.folder / "best.safetensors"
+        self.generated = self.folder / "generated"  # rooms for rehearsal, until the run ends
         self._events: Any = None
 
     def unfinished(self) -> dict[str, Any] | None:
@@ -47,6 +49,7 @@ class Journal:
     def finish(self) -> None:
         for path in (self.checkpoint, *self.folder.glob(".*.partial")):  # a kill can leave those
             path.unlink(missing_ok=True)
+        shutil.rmtree(self.generated, ignore_errors=True)
 
     @contextmanager
     def logging(self, steps_kept: int) -> Iterator[None]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ipca_ros.basics.schema import Checked, read_yaml, setting
 from ipca_ros.errors import InputError, blaming
 
-Module = Literal["backbone", "voxel_classes", "ipn", "can", "offsets", "scn", "iou_net"]
+Module = Literal["backbone", "voxel_classes", "ipn", "can", "offsets", "pairs", "scn", "iou_net"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,13 @@ class Recipe(Checked):
     augmentation: Literal["robot", "paper", "none"] = setting(
         "robot", "robot imitates sensors and mappers; paper is PointGroup's."
     )
-    crop_points: int = setting(55_000, "Points kept of a room. More give more context.", 1000)
+    rehearsal: float = setting(
+        0.0,
+        "Share of generated rooms, when going on from a shipped model. Higher forgets less.",
+        0,
+        0.9,
+    )
+    crop_points: int = setting(40_000, "Points kept of a room. More give more context.", 1000)
     segments: bool = setting(False, "The data set's own segments are the parts, as in the paper.")
     optimiser: Literal["muon", "adam"] = setting(
         "muon", "The paper uses adam; muon needs fewer steps."
@@ -58,12 +64,12 @@ class Recipe(Checked):
 
     def for_rooms(self, rooms: int) -> "Recipe":
         """With its epochs turned into steps."""
-        steps = math.ceil(self.epochs * rooms / self.batch) or self.steps
+        steps = math.ceil(self.epochs * rooms / (1 - self.rehearsal) / self.batch) or self.steps
         return self.updated({"steps": steps, "epochs": 0})
 
 
 # The defaults when training goes on with a model.
-FINE_TUNING = Recipe(steps=400, learning_rate=0.0015, scoring_from=0)
+FINE_TUNING = Recipe(steps=400, learning_rate=0.0015, scoring_from=0, rehearsal=0.5)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ipca_ros.basics.classes import NO_LABEL
 from ipca_ros.cloud import Room
 from ipca_ros.datasets.source import Source
 from ipca_ros.errors import InputError
-from ipca_ros.maps.levelling import rotation_to
+from ipca_ros.maps.directions import rotation_to
 from ipca_ros.method.voxels import voxelise_cloud
 
 _FINEST = 0.02  # metres, ScanNet's spacing. A denser room is thinned, so that a crop covers as much

@@ -19,6 +19,7 @@ from ipca_ros.evaluation.metrics import Metrics
 from ipca_ros.evaluation.predictions import predict_whole
 from ipca_ros.method.model.file import load_model, save_model
 from ipca_ros.method.model.ipca import IPCA
+from ipca_ros.training import rehearsal
 from ipca_ros.training.data import Batches, class_statistics
 from ipca_ros.training.journal import Journal
 from ipca_ros.training.recipe import Recipe, Stage
@@ -54,6 +55,7 @@ class Run:
         identity.update(self.start.read_bytes() if self.start else b"")
         self.journal = Journal(self.out, identity.hexdigest())
         self._best = -1.0  # AP50
+        self._mixed: Sequence[Source] = ()
 
     def __call__(self, resume: bool = True) -> Iterator[str]:
         """Trains, and yields the lines to report. Every process must see it through."""
@@ -61,6 +63,7 @@ class Run:
         # Only the leader's machine need have the checkpoint.
         saved = self.processes.gather([saved])[0]
         census = self._check()
+        self._mixed, unseen = self._generate()
         before, done = self._before, 0
         resumed_stage, resumed_step = (saved["stage"], saved["step"]) if saved else (0, 0)
         with self.journal.logging(resumed_step) if self.processes.leads else nullcontext():
@@ -78,8 +81,24 @@ class Run:
         assert before
         if stuff := [name for name in census.without_instances if name in before.config.stuff]:
             yield f"these classes have no instances, and form no objects: {', '.join(stuff)}"
+        if self._before and unseen:
+            yield rehearsal.report(self._before, before, unseen, self.processes)
         if self.processes.leads:
             self.journal.finish()
+
+    def _generate(self) -> tuple[Sequence[Source], Sequence[Source]]:
+        """Rooms to mix in and rooms to check on, if a descendant of a shipped model is tuned."""
+        recipes = [stage.recipe for stage in self.stages]
+        draws = round(sum(each.steps * each.batch * each.rehearsal for each in recipes))
+        if not (
+            draws and self._before and rehearsal.learnt_from_the_generator(self._before.config)
+        ):
+            return (), ()
+        folder, (mixed, unseen) = self.journal.generated, rehearsal.seeds(draws)
+        own = self.processes.share([*mixed, *unseen])
+        rehearsal.generated(folder, self.watch(own, len(own), "Generating"))
+        self.processes.gather([None])  # All wait here, and then find the others' rooms on disk.
+        return rehearsal.generated(folder, mixed), rehearsal.generated(folder, unseen)
 
     def _check(self) -> Census:
         """All that can be found wrong before the first step."""
@@ -99,7 +118,7 @@ class Run:
         return census
 
     def _trainer(self, model: IPCA, recipe: Recipe) -> Trainer:
-        statistics = class_statistics(self.training, model.config)
+        statistics = class_statistics([*self.training, *self._mixed], model.config)
         voxels, radius, size = (each.to(model.device) for each in statistics)
         model.class_radius = torch.where(radius > 0, radius, model.class_radius)
         model.class_voxels = torch.where(size > 0, size, model.class_voxels)
@@ -110,7 +129,7 @@ class Run:
         """`done` steps belong to the earlier stages."""
         model, recipe, first = trainer.model, trainer.recipe, trainer.steps_taken
         batches = DataLoader(
-            Batches(self.training, model.config, recipe, self.processes),
+            Batches(self.training, model.config, recipe, self.processes, self._mixed),
             batch_size=None,
             sampler=range(first, recipe.steps),
             num_workers=self.workers,

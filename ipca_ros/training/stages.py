@@ -11,7 +11,7 @@ from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.training.recipe import Stage
 from ipca_ros.training.rooms import Census
 
-_BY_CLASS = {"voxel_classes", "can", "scn"}
+_BY_CLASS = {"voxel_classes", "can", "scn", "iou_net"}
 
 
 def starting_model(stage: Stage, before: IPCA | None, census: Census) -> IPCA:

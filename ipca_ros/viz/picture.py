@@ -14,7 +14,7 @@ from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.basics.classes import NO_LABEL
 from ipca_ros.basics.palette import object_colours
 from ipca_ros.cloud import Cloud, Segmentation
-from ipca_ros.maps.levelling import rotation_to
+from ipca_ros.maps.directions import rotation_to
 from ipca_ros.viz.render import View, render
 
 _PIXELS, _POINTS = 800, 2_000_000

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,6 +17,7 @@ from ipca_ros.io import fields, ply
 from ipca_ros.io.rooms import write_room
 from ipca_ros.method.model.file import load_model
 from ipca_ros.synth.rooms import generate_room
+from ipca_ros.training import data, rehearsal
 from ipca_ros.training.recipe import FINE_TUNING, read_stages
 from ipca_ros.training.run import Run
 
@@ -47,7 +49,8 @@ def save_as_cloudcompare(path, room, label):
     path.write_bytes(ply.encode(fields.to_table(room.cloud, False, **extra)))
 
 
-def test_cloudcompares_files_and_a_class_list_train_in_one_command(ipca, small):
+def test_cloudcompares_files_and_a_class_list_train_in_one_command(ipca, small, monkeypatch):
+    monkeypatch.setattr(rehearsal, "CHECK_ROOMS", 1)
     label = (small.instance > 0) * (1 + small.instance % 2)
     for name in "abc":
         save_as_cloudcompare(Path(f"own/{name}.ply"), small, label)
@@ -181,3 +184,15 @@ def test_the_papers_recipes_run_one_from_another(tmp_path, small):
             torch.testing.assert_close(model.backbone.state_dict(), kept, rtol=0, atol=0)
     rows = [(1, 1, 0), (1, 1, 0), (0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0), (1, 1, 1), (1, 1, 0)]
     assert list(modules.values()) == rows
+
+
+def test_fine_tuning_mixes_in_generated_rooms_and_reports_the_old_classes(ipca, small, monkeypatch):
+    monkeypatch.setattr(rehearsal, "CHECK_ROOMS", 3)
+    loaded, load = [], data.load
+    monkeypatch.setattr(data, "load", lambda s, config: loaded.append(s.name) or load(s, config))
+    write_room(Path("own/mine.ply"), small)
+    status, output, _ = ipca("train own -o tuned --steps 2 --workers 0 --init shipped")
+    assert status == 0 and loaded[-8:].count("mine") == 4 and len(set(loaded[-8:])) == 5
+    was, now = map(float, re.search(r"old classes.*AP50 (\S+) before, (\S+) now", output).groups())
+    assert was > 30 and now > was - 10
+    assert not Path("tuned.run/generated").exists()

@@ -65,3 +65,14 @@ def test_rooms_are_pooled_and_only_classes_with_instances_are_averaged():
     assert evaluator.means() == pytest.approx(
         {"ap": 50 * (5 / 2 + 4 * strict) / 9, "ap50": 25, "ap25": 25}
     )
+
+
+def test_a_class_that_the_rooms_lack_counts_as_its_parent():
+    label, instance = np.zeros(300, np.uint16), np.repeat([1, 2, 3], 100).astype(np.uint32)
+    scores = {1: [("bin", 0.9)], 2: [("bench", 0.3), ("radiator", 0.3)], 3: [("box", 0.8)]}
+    found = {}
+    for classes in (("otherfurniture",), ("otherfurniture", "bin")):
+        evaluator = Evaluator()
+        evaluator.add(Room(Cloud(np.zeros((300, 3))), label, instance, classes), instance, scores)
+        found[classes] = evaluator.means()["ap50"]
+    assert list(found.values()) == pytest.approx([200 / 3, 100 / 3])

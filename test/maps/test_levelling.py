@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from helpers import joined, moved, patch, subset
+from helpers import moved, patch
 from scipy.spatial.transform import Rotation
 
 from harness.compare import agreement
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.io.files import read_cloud
-from ipca_ros.maps.levelling import rotation_to
+from ipca_ros.maps.directions import rotation_to
+from ipca_ros.synth.rooms import generate_room
 
 TURNS = {
     "pitched": ("y", 37),
@@ -29,7 +30,8 @@ def test_a_turned_room_gives_the_level_rooms_objects_in_its_own_frame(
         box = Rotation.from_quat(each.orientation)
         assert box.apply([0, 0, 1]) @ found.up > 0.9999
         inside = box.inv().apply(found.cloud.xyz[found.instance == each.id] - each.center)
-        np.testing.assert_allclose(np.abs(inside).max(0), np.divide(each.size, 2), atol=1e-4)
+        np.testing.assert_allclose(inside.max(0), np.divide(each.size, 2), atol=1e-4)
+        np.testing.assert_allclose(inside.min(0)[:2], np.divide(each.size[:2], -2), atol=1e-4)
 
 
 @pytest.mark.parametrize("turn", ["pitched", "y up", "upside down"])
@@ -64,37 +66,16 @@ def test_the_rotation_takes_up_to_z(up):
     assert np.linalg.det(rotation_to(up)) == pytest.approx(1)
 
 
-def test_two_storeys_are_each_measured_from_their_own_floor(segmenter, room, result):
-    both, count = segmenter(joined(room.cloud, moved(room.cloud, (0, 0, 3.2)))), len(room.cloud)
-    for rows in (slice(count), slice(count, None)):
-        assert (both.label[rows] == result.label).mean() > 0.97
-    assert abs(len(both.objects) - 2 * len(result.objects)) <= 1
+@pytest.mark.parametrize("sensor", ["dome", "lidar"])
+@pytest.mark.parametrize("sign", [1, -1], ids=["upright", "upside down"])
+def test_a_lidars_map_is_told_from_one_that_is_upside_down(segmenter, sensor, sign):
+    xyz = generate_room(5_000_001, None, "office", sensor, 0.04).cloud.xyz
+    found = segmenter(Cloud(xyz * np.float32([1, sign, sign])))
+    assert found.up == (0, 0, sign) and not any("clearly" in note for note in found.notes)
 
 
-def ghosts_of(segmenter, room, result, extra):
-    found = segmenter(joined(room.cloud, extra))
-    real = found.instance[: len(room.cloud)]
-    assert agreement(result, found, slice(len(room.cloud))) > 0.85
-    return [each.label for each in found.objects if (real == each.id).sum() < each.points / 2]
-
-
-def test_strays_under_the_floor_make_no_ghosts(segmenter, room, result):
-    strays = subset(room.cloud, slice(None, None, 50))
-    depths = np.random.default_rng(0).uniform(0.2, 2, len(strays))
-    assert not ghosts_of(
-        segmenter, room, result, Cloud(np.c_[strays.xyz[:, :2], -depths], strays.rgb)
-    )
-
-
-def test_a_glossy_floor_makes_no_ghosts(segmenter, room, result):
-    furniture = subset(room.cloud, room.instance > 0)
-    assert not ghosts_of(segmenter, room, result, Cloud(furniture.xyz * [1, 1, -1], furniture.rgb))
-
-
-def test_a_window_makes_no_ghosts(segmenter, room, result):
-    seats = np.isin(room.label, [room.classes.index(name) for name in ("chair", "sofa", "table")])
-    furniture = subset(room.cloud, seats)
-    wall = np.quantile(room.cloud.xyz[room.label == room.classes.index("wall"), 1], 0.97)
-    mirrored = Cloud(furniture.xyz * [1, -1, 1] + [0, 2 * wall + 0.4, 0], furniture.rgb)
-    assert segmenter(mirrored).objects
-    assert not ghosts_of(segmenter, room, result, mirrored)
+def test_a_files_own_up_is_taken_unless_the_map_plainly_lies_otherwise(segmenter, room):
+    sides = [patch((0, 3), y, (0, 3)) for y in (0, 2.5)] + [patch(0, (0, 2.5), (0, 3))]
+    bare = segmenter(Cloud(np.vstack(sides), up=(0, 1, 0)))
+    assert bare.up == (0, 1, 0) and not bare.notes
+    assert segmenter(Cloud(room.cloud.xyz, room.cloud.rgb, up=(0, 1, 0))).up == (0, 0, 1)

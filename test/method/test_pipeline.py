@@ -1,10 +1,11 @@
 import pytest
 import torch
-from helpers import TINY
+from helpers import TINY, true_classes
 
 from ipca_ros.method.architecture import PRESETS
 from ipca_ros.method.model.ipca import IPCA
-from ipca_ros.method.pipeline import predict, propose
+from ipca_ros.method.pipeline import predict
+from ipca_ros.method.proposing import propose
 from ipca_ros.method.selection import proposal_scores
 from ipca_ros.synth.rooms import generate_room
 from ipca_ros.training.data import make_batch
@@ -15,18 +16,21 @@ from ipca_ros.training.losses import best_ious
 def test_true_classes_and_offsets_give_the_true_objects(room, voting):
     model = IPCA(TINY.updated({"grouping": {"voting": voting}}))
     batch = make_batch([room, room], model.config)
-    proposal, count = propose(model, batch.scene, batch.label, batch.to_centres())
+    proposal, count = propose(model, batch.scene, true_classes(batch), batch.to_centres())
     ious = best_ious(batch.instance[None], batch.instances, proposal[0])
     assert count <= batch.instances
     assert ious[torch.bincount(batch.instance + 1)[1:] > 100].min() > 0.6
 
 
 def test_pointgroups_second_set_finds_what_the_votes_miss(room):
-    changes = {"network": {"context": False}, "grouping": {"voting": False, "dual_set": True}}
+    changes = {
+        "network": {"context": False, "pairs": False},
+        "grouping": {"voting": False, "dual_set": True},
+    }
     model = IPCA(TINY.updated(changes))
     batch = make_batch([room], model.config)
     proposal, count = propose(
-        model, batch.scene, batch.label, 9 * torch.randn_like(batch.scene.xyz)
+        model, batch.scene, true_classes(batch), 9 * torch.randn_like(batch.scene.xyz)
     )
     voted, unmoved = (best_ious(batch.instance[None], batch.instances, p) for p in proposal)
     assert voted.max() < 0.1 and unmoved.median() > 0.7

@@ -1,8 +1,9 @@
 import pytest
 import torch
+from helpers import TINY
 
 from ipca_ros.method.grouping import overlaps
-from ipca_ros.method.selection import suppress_duplicates
+from ipca_ros.method.selection import settle_names, suppress_duplicates
 
 
 def test_a_duplicate_goes_and_a_small_overlap_falls_to_the_better():
@@ -22,3 +23,12 @@ def test_it_keeps_what_greedy_suppression_keeps(seed):
         kept += [each] * (not any({each, other} in rivals for other in kept))
     expected = [next((each for each in kept if each in voxel), -1) for voxel in sets.T.tolist()]
     assert suppress_duplicates(sets, score).tolist() == expected
+
+
+def test_a_doubtful_name_gives_way_to_object_and_stays_a_hypothesis():
+    chair, sofa, any_object = (TINY.classes.index(name) for name in ("chair", "sofa", "object"))
+    scores = torch.zeros(2, len(TINY.classes))
+    scores[:, [chair, sofa, any_object]] = torch.tensor([[0.65, 0.1, 0.95], [0.25, 0.2, 0.9]])
+    settled = settle_names(scores, TINY)
+    assert settled.argmax(1).tolist() == [chair, any_object] and settled[1, chair] == 0.25
+    assert settle_names(scores, TINY, min_score=0.7).argmax(1).tolist() == [any_object] * 2

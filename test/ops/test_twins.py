@@ -72,3 +72,11 @@ def test_no_kernel_runs_among_twins_only(monkeypatch):
     with twins_only():
         assert distinct(torch.tensor([3, 3]))[0].tolist() == [3]
     assert distinct(torch.tensor([3, 3])) == "kernel"
+
+
+def test_the_twins_sums_of_georeferenced_points_do_not_depend_on_their_order():
+    """A GPU runs the twin, and adds in any order."""
+    xyz = torch.rand(5000, 3, dtype=torch.float64) + torch.tensor([5e5, 4e6, 100])
+    cell, order = torch.randint(20, (5000,)), torch.randperm(5000)
+    once, again = (cell_sums.twin(xyz[rows], None, cell[rows], 20) for rows in (slice(None), order))
+    assert torch.equal(once, again)

@@ -1,6 +1,5 @@
 """The Semantic and IoU Criterion Nets (Sec. III-E), which judge each proposal as a whole."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor, nn
 from ipca_ros.method.architecture import NetworkConfig
 from ipca_ros.method.model.unet import UNet, mlp
 from ipca_ros.method.scene import Scene
-from ipca_ros.ops.grid import Grid, SparseGrid
+from ipca_ros.ops.grid import Grid, GridMaker, SparseGrid
 from ipca_ros.ops.keys import GROUP_STEP, pack
 from ipca_ros.ops.segments import segment_max, segment_mean
 from ipca_ros.ops.sorting import distinct
@@ -27,7 +26,7 @@ class Cubes:
     @classmethod
     def of(
         cls, mask: Tensor, count: int, features: Tensor, scene: Scene, config: NetworkConfig,
-        engine: Callable[[Tensor], Grid] = SparseGrid,
+        make_grid: GridMaker = SparseGrid,
     ) -> "Cubes":  # fmt: skip
         """From [S, V] sets of masks, numbered below `count` or -1, and [V, C] features."""
         sets, rows = torch.nonzero(mask >= 0).T
@@ -40,7 +39,9 @@ class Cubes:
         inputs = features.index_select(0, rows)
         if config.layers == "paper":
             inputs = torch.cat([scene.position[rows], local, inputs], 1)
-        return cls(engine(keys), keys // GROUP_STEP, segment_mean(inputs, cell, len(keys)), count)
+        return cls(
+            make_grid(keys), keys // GROUP_STEP, segment_mean(inputs, cell, len(keys)), count
+        )
 
 
 class CriterionNet(nn.Module):

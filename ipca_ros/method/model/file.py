@@ -17,7 +17,8 @@ from ipca_ros.errors import InputError, blaming
 from ipca_ros.method.architecture import ModelConfig
 from ipca_ros.method.model.ipca import IPCA
 
-FORMAT = 1
+FORMAT = 2
+_READABLE = ("1", "2")  # Format 2 adds settings, whose defaults are format 1's behaviour.
 SHIPPED = Path(__file__).parents[2] / "weights" / "default.safetensors"
 
 
@@ -77,10 +78,10 @@ def load_model(path: Path = SHIPPED) -> IPCA:
             ) from error
         if "ipca_format" not in metadata:
             raise InputError("not an ipca_ros model: the file has no ipca_format")
-        if metadata["ipca_format"] != str(FORMAT):
+        if metadata["ipca_format"] not in _READABLE:
             found = metadata["ipca_format"]
             raise InputError(
-                f"the model has format {found}, and this ipca_ros reads {FORMAT}: upgrade it"
+                f"the model has format {found}, and this ipca_ros reads up to {FORMAT}: upgrade it"
             )
         if metadata.get("crc32") != _checksum(tensors, metadata.get("config", "")):
             raise InputError("the model is damaged: its contents do not match its checksum")

@@ -8,11 +8,13 @@ from torch import Tensor, nn
 
 from ipca_ros.method.architecture import ModelConfig
 from ipca_ros.method.model.can import ContextAggregationNetwork
-from ipca_ros.method.model.criterion import CriterionNet
+from ipca_ros.method.model.criterion import CriterionNet, Cubes
 from ipca_ros.method.model.ipn import ImplicitPartNetwork
+from ipca_ros.method.model.pairs import PairNet
 from ipca_ros.method.model.released import ReleasedCAN, ReleasedIPN
 from ipca_ros.method.model.unet import UNet, mlp
-from ipca_ros.method.scene import INPUT_CHANNELS
+from ipca_ros.method.scene import INPUT_CHANNELS, Scene
+from ipca_ros.ops.segments import segment_mean
 
 
 class IPCA(nn.Module):
@@ -33,10 +35,36 @@ class IPCA(nn.Module):
             self.ipn = ImplicitPartNetwork(network)
             self.can = ContextAggregationNetwork(network.context_width, classes)
         self.offsets = mlp(width, width, 3, network.leak)  # Eq. 4
-        self.scn = CriterionNet(network, classes) if network.scn else None
-        self.iou_net = CriterionNet(network, 1)
+        self.pairs = PairNet(width) if network.pairs else None
+        joint = network.joint_criterion
+        self.scn = CriterionNet(network, classes) if network.scn and not joint else None
+        # The classes come last, so that `with_classes` can add to them.
+        self.iou_net = CriterionNet(network, 2 + classes if joint else 1)
         self.register_buffer("class_radius", torch.full((classes,), 0.5))
         self.register_buffer("class_voxels", torch.zeros(classes))
+
+    def classify(self, features: Tensor, scene: Scene) -> tuple[Tensor | None, Tensor]:
+        """From [V, C] features: [V, classes] logits if there is such a head, and [P, classes]."""
+        voxel_logits = self.voxel_classes(features) if self.voxel_classes else None
+        if not (self.ipn and self.can):  # Each voxel is a part.
+            assert voxel_logits is not None
+            return None, voxel_logits
+        part_logits = self.can(self.ipn(features, scene), scene.part_edges)
+        if voxel_logits is not None:
+            part_logits = part_logits + segment_mean(voxel_logits, scene.part, len(part_logits))
+        return voxel_logits, part_logits
+
+    def judge(self, cubes: Cubes) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits of the proposals: [L, classes], [L] of IoU, and [L] of being an object.
+
+        What the model has no head for has no rows.
+        """
+        outputs = self.iou_net(cubes)
+        if self.config.network.joint_criterion:
+            class_logits = outputs[:, 2:] if self.config.network.scn else outputs[:0, 2:]
+            return class_logits, outputs[:, 0], outputs[:, 1]
+        no_classes = outputs.new_zeros(0, len(self.config.classes))
+        return self.scn(cubes) if self.scn else no_classes, outputs[:, 0], outputs[:0, 0]
 
     def with_classes(self, names: Sequence[str]) -> "IPCA":
         """A copy that also has those of these classes that this model lacks, still to be learnt."""

@@ -1,0 +1,59 @@
+"""The directions of a map's large planes, which are the candidates for up."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ipca_ros.maps.patches import Patches
+
+Up = tuple[float, ...]  # a unit vector
+
+SAME = np.cos(np.radians(20))  # Directions closer than this are one.
+
+_FEWEST_NORMALS = 12  # Fewer flat patches than this give no direction.
+_PARALLEL = np.cos(np.radians(11))  # Normals of one plane scatter by about this much.
+_EXPLAINED = np.cos(np.radians(32))  # Normals this near to a seed need no seed of their own.
+_SHARE_OF_BEST = 0.6  # A direction that fits a smaller share of the planes is a slanted thing's.
+_NEAR_EXPECTED = np.cos(np.radians(53))  # Any direction has one of three square axes about so near.
+
+
+def rotation_to(up: Up | np.ndarray) -> np.ndarray:
+    """The least [3, 3] rotation that takes a unit vector to z. Exact for the axes."""
+    axis, sine = np.array([up[1], -up[0], 0]), np.hypot(up[0], up[1])
+    turn = (axis / sine if sine > 1e-12 else np.array([1.0, 0, 0])) * np.arctan2(sine, up[2])
+    return Rotation.from_rotvec(turn).as_matrix().round(15)
+
+
+def _refined(normals: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, float]:
+    """The nearby direction that [P, 3] normals lie along or across, and the share that do."""
+    for degrees in (15, 10, 7, 5):  # The band narrows as the fit settles.
+        squares, band = (normals @ up) ** 2, np.sin(np.radians(degrees)) ** 2
+        along, across = (1 - (1 - squares) / band).clip(0), (1 - squares / band).clip(0)
+        # The last term holds the direction still where the surfaces leave it free.
+        spread = normals.T @ (normals * (along - across)[:, None]) + np.outer(up, up)
+        best = np.linalg.eigh(spread)[1][:, 2]
+        up = best * np.sign(best @ up)
+    return up, (along + across).sum() / len(normals)
+
+
+def candidates(patches: Patches, expected: np.ndarray) -> list[np.ndarray]:
+    """Unit vectors, both ways along each main direction. The nearest to `expected` comes first."""
+    normals = rest = patches.normals[patches.normals.any(1)].astype(np.float64)
+    if len(normals) < _FEWEST_NORMALS:
+        return [expected]
+    # Up to three seeds, each the commonest among the normals that the others leave over.
+    seeds = [expected]
+    while len(seeds) < 4 and len(rest) > max(10, 0.05 * len(normals)):
+        some = rest[:: 1 + len(rest) // 48]
+        seeds.append(some[(np.abs(some @ rest.T) > _PARALLEL).sum(1).argmax()])
+        rest = rest[np.abs(rest @ seeds[-1]) < _EXPLAINED]
+    if len(seeds) > 2:  # a floor that was hardly seen still lies across two walls
+        across = np.cross(seeds[1], seeds[2])
+        seeds.append(across / np.linalg.norm(across))
+    fits = sorted((_refined(normals, seed) for seed in seeds), key=lambda fit: -fit[1])
+    axes: list[np.ndarray] = []
+    for axis, share in fits:
+        if share > _SHARE_OF_BEST * fits[0][1] and all(abs(axis @ other) < SAME for other in axes):
+            axes.append(axis)
+    both = [sign * axis for axis in axes for sign in (1, -1)]
+    both.sort(key=lambda up: -(up @ expected))
+    return both if both[0] @ expected > _NEAR_EXPECTED else [expected, *both]

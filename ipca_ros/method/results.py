@@ -1,0 +1,35 @@
+"""What the networks give, and what the method makes of it."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from ipca_ros.method.linking import Links
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    features: Tensor  # [V, C] from the backbone
+    voxel_logits: Tensor | None  # [V, classes], if the model has that head beside CAN
+    part_logits: Tensor  # [P, classes]
+    offsets: Tensor  # [V, 3] metres to the object's centre
+    links: Links | None  # if the model has a pair net
+    proposal: Tensor  # [S, V] sets of proposals, numbered through all the sets; -1 is none
+    class_logits: Tensor  # [L, classes] from SCN; no rows without it
+    iou_logits: Tensor  # [L]
+    object_logits: Tensor  # [L] that it is an object at all; no rows without a joint criterion
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    proposal: Tensor  # [V] int32; -1 is none
+    label: Tensor  # [V] int16, the class of the voxel's part; -1 is none
+    scores: Tensor  # [L, classes]
+
+    def spread(self, rows: Tensor, count: int) -> "Labels":
+        """Labels of `count` voxels, of which these are the [R] rows. The others have none."""
+        proposal, label = (
+            each.new_full((count,), -1).index_copy_(0, rows, each)
+            for each in (self.proposal, self.label)
+        )
+        return Labels(proposal, label, self.scores)
