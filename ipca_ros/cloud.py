@@ -1,6 +1,6 @@
 """The values that go in and come out. Lengths are in metres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,9 @@ class Cloud:
     xyz: np.ndarray  # [N, 3] float32, or float64 if it was given so
     rgb: np.ndarray | None = None  # [N, 3] uint8; may be given as 0-255 values or as 0-1 floats
     faces: np.ndarray | None = None  # [F, 3] rows of xyz, if the points are a mesh's vertices
+    up: tuple[float, ...] | None = None  # a unit vector, if the file says which way is up
+    metres_per_unit: float | None = None  # of `xyz`, if the file states its unit
+    notes: tuple[str, ...] = ()  # what a user should know about how it was read
 
     def __post_init__(self) -> None:
         xyz = _three_columns("xyz", self.xyz)
@@ -29,15 +32,27 @@ class Cloud:
             if faces.size and not 0 <= faces.min() <= faces.max() < len(xyz):
                 raise InputError(f"a face names a vertex that is not among the {len(xyz)}")
             object.__setattr__(self, "faces", faces)
+        if self.up is not None:
+            object.__setattr__(self, "up", _unit_vector(self.up))
+        if self.metres_per_unit is not None and not 0 < self.metres_per_unit < np.inf:
+            raise InputError(f"metres_per_unit must be above 0, not {self.metres_per_unit}")
 
     def __len__(self) -> int:
         return len(self.xyz)
 
     def moved(self, pose: np.ndarray, metres_per_unit: float = 1) -> "Cloud":
-        """By a [4, 4] transform in metres. The result is float64."""
-        return Cloud(
-            self.xyz @ pose[:3, :3].T + pose[:3, 3] / metres_per_unit, self.rgb, self.faces
-        )
+        """By a [4, 4] transform in metres, as float64. The cloud's own unit wins, if it has one."""
+        rotation = pose[:3, :3]
+        shift = pose[:3, 3] / (self.metres_per_unit or metres_per_unit)
+        up = None if self.up is None else tuple(rotation @ self.up)
+        return replace(self, xyz=self.xyz @ rotation.T + shift, up=up)
+
+
+def _unit_vector(up: tuple[float, ...]) -> tuple[float, ...]:
+    vector = np.asarray(up)
+    if vector.shape != (3,) or vector.dtype.kind not in "fiu" or not 0 < abs(vector).sum() < np.inf:
+        raise InputError(f"a cloud's up must be three finite numbers, not all zero: {up!r}")
+    return tuple((vector / np.linalg.norm(vector)).tolist())
 
 
 def _three_columns(name: str, values: np.ndarray) -> np.ndarray:

@@ -49,7 +49,8 @@ class Source:
                 return Room(cloud, *labels, tuple(classes), kept.get("segment"))
 
         room, buffer = self.reader(self.path), io.BytesIO()
-        arrays: dict[str, Any] = vars(room.cloud) | vars(room) | {"cloud": None, "stamp": stamp}
+        arrays: dict[str, Any] = {"xyz": room.cloud.xyz, "rgb": room.cloud.rgb, "stamp": stamp}
+        arrays |= vars(room) | {"cloud": None}
         np.savez(buffer, **{key: each for key, each in arrays.items() if each is not None})
         with suppress(InputError, OSError):  # a home that is full or read-only costs only time
             cache_folder().mkdir(0o700, parents=True, exist_ok=True)

@@ -19,7 +19,8 @@ RESULT_FORMAT = 1
 _READERS = {
     (".las", ".laz"): ("las", "read"),
     (".e57",): ("e57", "read"),
-    (".obj", ".stl", ".off", ".glb"): ("meshes", "read"),
+    (".obj", ".stl", ".off", ".glb", ".gltf"): ("meshes", "read"),
+    (".bt", ".ot"): ("octomap", "read"),
     (".cdr", ".bin"): ("bags", "read_message"),
 }
 _BAGS = (".bag", ".db3", ".mcap")
