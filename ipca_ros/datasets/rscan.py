@@ -37,33 +37,45 @@ def recognise(folder: Path) -> Source | None:
     indexes = [each / "3RScan.json" for each in folder.absolute().parents[:2]]
     splits = [_splits(each, each.stat().st_mtime_ns) for each in indexes if each.exists()]
     own = tuple(each[folder.name] for each in splits[:1] if folder.name in each)
-    return Source(folder.name, folder, files, read, own)
+    # In the other splits, a scan with no labels is an unfinished download.
+    hidden = own in ((), ("test",)) and not (folder / _LABELS).exists()
+    return Source(folder.name, folder, files, read_unlabelled if hidden else read, own)
 
 
-def _textured(folder: Path) -> Cloud:
+def _colours(folder: Path, xyz: np.ndarray) -> np.ndarray:
+    """[N, 3] uint8 from the texture, for [N, 3] vertices of the mesh in any order."""
     import trimesh
     from PIL import Image
+    from scipy.spatial import KDTree
 
     with blaming(_MESH), (folder / _MESH).open("rb") as file, decoding("a textured mesh"):
         mesh = trimesh.load_mesh(file, "obj", process=False, skip_materials=True)
         uv = np.reshape(mesh.visual.uv, (len(mesh.vertices), 2))  # type: ignore[union-attr]
     with blaming(_TEXTURE), (folder / _TEXTURE).open("rb") as file, decoding("an image"):
         rgb = trimesh.visual.color.uv_to_color(uv, Image.open(file))[:, :3]
-    return Cloud(np.asarray(mesh.vertices), rgb)
+    distances, nearest = KDTree(mesh.vertices).query(xyz)
+    if np.mean(distances > _SAME_VERTEX) > 0.1:
+        raise InputError(f"the vertices of {_LABELS} are not those of {_MESH}")
+    return rgb[nearest]
+
+
+def _room(folder: Path, xyz: np.ndarray, label: np.ndarray, instance: np.ndarray) -> Room:
+    cloud, segments = Cloud(xyz, _colours(folder, xyz)), folder / _SEGMENTS
+    segment = read_segments(segments, len(xyz)) if segments.exists() else None
+    return checked_room(cloud, label, instance, RIO27, segment)
 
 
 def read(folder: Path) -> Room:
     """The PLY's own colours are those of its labels, so the colours come from the texture."""
-    from scipy.spatial import KDTree
-
-    table, textured = read_vertices(folder / _LABELS), _textured(folder)
+    table = read_vertices(folder / _LABELS)
     label, instance = required(table, "rio27", "objectid")
-    xyz = fields.to_cloud(table).xyz
-    distances, nearest = KDTree(textured.xyz).query(xyz)
-    if np.mean(distances > _SAME_VERTEX) > 0.1:
-        raise InputError(f"the vertices of {_LABELS} are not those of {_MESH}")
-    assert textured.rgb is not None
-    segments = folder / _SEGMENTS
-    segment = read_segments(segments, len(xyz)) if segments.exists() else None
-    cloud = Cloud(xyz, textured.rgb[nearest])
-    return checked_room(cloud, label.astype(int) - 1, instance, RIO27, segment)
+    return _room(folder, fields.to_cloud(table).xyz, label.astype(int) - 1, instance)
+
+
+def read_unlabelled(folder: Path) -> Room:
+    """A rescan of the test split, whose labels are not published."""
+    from ipca_ros.io import meshes
+
+    with blaming(_MESH):
+        xyz = meshes.read(folder / _MESH).xyz.astype(np.float32)
+    return _room(folder, xyz, np.full(len(xyz), -1), np.zeros(len(xyz)))

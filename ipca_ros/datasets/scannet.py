@@ -21,6 +21,8 @@ _ENDINGS = (
     "_vh_clean_2.0.010000.segs.json",
     ".aggregation.json",
 )
+# In three scenes, racks and stands have their id among all NYU's classes, not among its 40.
+_STRAY_FURNITURE, _OTHER_FURNITURE = 50, 39
 # The official split is by space, and is not part of the download. The rest are for training.
 _FIRST_TEST = 707
 _VALIDATION = {
@@ -80,6 +82,7 @@ def read(folder: Path) -> Room:
         return checked_room(cloud, label, instance, SCANNET, segment)
 
     (nyu40,) = required(read_vertices(labels), "label")
+    nyu40 = np.where(nyu40 == _STRAY_FURNITURE, _OTHER_FURNITURE, nyu40)
     label = np.select([nyu40 == each for each in NYU40_IDS], range(len(SCANNET)), -1)
     segment = read_segments(segments, len(cloud))
     with _document(aggregation) as document:

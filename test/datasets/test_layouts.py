@@ -30,7 +30,7 @@ def write_scannet(folder):
     write_ply(folder / f"{folder.name}_vh_clean_2.ply")
     if folder.parent.name == "scans":
         labels = folder / f"{folder.name}_vh_clean_2.labels.ply"
-        write_ply(labels, 0 * RGB, label=np.uint16([39, 39, 2, 40]))
+        write_ply(labels, 0 * RGB, label=np.uint16([39, 50, 2, 40]))
         groups = [{"objectId": 0, "segments": [70, 5]}, {"objectId": 3, "segments": [8]}]
         documents = {
             "_vh_clean_2.0.010000.segs.json": {"segIndices": [70, 5, 8, 9]},
@@ -94,6 +94,23 @@ def test_3rscan_takes_colours_from_the_texture_and_rescans_from_the_index(tmp_pa
     (tmp_path / "a/mesh.refined_0.png").unlink()
     with pytest.raises(InputError, match=r"mesh\.refined_0\.png: No such file"):
         sources[0].read()
+
+
+def test_3rscan_may_lack_labels_in_its_test_split_only(tmp_path):
+    for scan in "ab":
+        write_3rscan(tmp_path / scan)
+        (tmp_path / scan / "labels.instances.annotated.v2.ply").unlink()
+    index = [
+        {"reference": "a", "type": "train", "scans": []},
+        {"reference": "c", "type": "test", "scans": [{"reference": "b"}]},
+    ]
+    (tmp_path / "3RScan.json").write_text(json.dumps(index))
+    unfinished, rescan = find_rooms(tmp_path)
+    room = rescan.read()
+    assert names_of(room) == [None] * 4
+    assert (room.cloud.xyz == XYZ[::-1]).all() and (room.cloud.rgb == RGB[::-1]).all()
+    with pytest.raises(InputError, match=r"annotated\.v2\.ply: No such file"):
+        unfinished.read()
 
 
 def write_s3dis(folder):
