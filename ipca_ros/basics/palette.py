@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ipca_ros.basics.classes import CLASSES
+from ipca_ros.basics.classes import CLASSES, NO_LABEL
 
 _GREY = 190
 
@@ -28,3 +28,9 @@ def class_colours(names: Sequence[str]) -> np.ndarray:
     pale = {"": (_GREY,) * 3, "wall": (200, 215, 235), "floor": (230, 220, 195)}
     pairs = zip(names, object_colours(np.array(ids)), strict=True)
     return np.array([pale.get(name, colour) for name, colour in pairs], np.uint8)
+
+
+def label_colours(label: np.ndarray, classes: Sequence[str]) -> np.ndarray:
+    """[N, 3] uint8 for [N] indices into `classes`. A point with no label is grey."""
+    rows = np.where(label == NO_LABEL, len(classes), label)
+    return class_colours((*classes, ""))[rows]

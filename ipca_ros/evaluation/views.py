@@ -5,8 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from ipca_ros.basics.classes import NO_LABEL, STUFF
-from ipca_ros.basics.palette import class_colours, object_colours
+from ipca_ros.basics.classes import STUFF
+from ipca_ros.basics.palette import label_colours, object_colours
 from ipca_ros.cloud import Room
 from ipca_ros.evaluation.ap import cooccurrence, true_instances
 from ipca_ros.evaluation.predictions import RoomPrediction
@@ -45,14 +45,11 @@ def room_views(room: Room, prediction: RoomPrediction, min_score: float) -> dict
     rows, xyz = rows[shown], xyz[shown]
     view, dot = View.framing(xyz, _YAW, _PIXELS), dot_size(xyz)
 
-    def by_class(label: np.ndarray, classes: tuple[str, ...]) -> np.ndarray:
-        return class_colours((*classes, ""))[np.where(label == NO_LABEL, len(classes), label)]
-
     rgb = None if room.cloud.rgb is None else room.cloud.rgb[rows]
     panels = {
         "Input": own_colours(rgb, xyz[:, 2] - floor),
-        "True classes": by_class(room.label[rows], room.classes),
-        "Predicted classes": by_class(prediction.label[rows], prediction.classes),
+        "True classes": label_colours(room.label[rows], room.classes),
+        "Predicted classes": label_colours(prediction.label[rows], prediction.classes),
         "Parts": object_colours(prediction.part[rows]),
         "True instances": object_colours(true[rows]),
         "Predicted instances": object_colours(predicted[rows]),

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,28 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ipca_ros.basics.classes import NO_LABEL
-from ipca_ros.basics.palette import object_colours
+from ipca_ros.basics.palette import label_colours, object_colours
 from ipca_ros.cloud import Room
 from ipca_ros.errors import InputError, blaming, decoding
 from ipca_ros.io.rooms import read_room
+from ipca_ros.viz.picture import own_colours
 
 KEYS = "O colours by object, C by class, I shows the input's colours, T the ceiling; Q closes"
+_BOX_SHADE = 0.65  # darker than its object, so that a box shows against it
 
 
-def colourings(room: Room) -> dict[str, np.ndarray]:
-    """[N, 3] uint8 for each key."""
-    by_class = object_colours(np.where(room.label == NO_LABEL, 0, room.label + 1))
-    own = object_colours(0 * room.instance) if room.cloud.rgb is None else room.cloud.rgb
-    return {"O": object_colours(room.instance), "C": by_class, "I": own}
+def colourings(
+    room: Room, up: Sequence[float] = (0, 0, 1), metres_per_unit: float = 1
+) -> dict[str, np.ndarray]:
+    """[N, 3] uint8 for each key, as in pictures and reports."""
+    heights = room.cloud.xyz @ np.multiply(up, metres_per_unit)
+    finite = heights[np.isfinite(heights)]
+    floor = np.quantile(finite, 0.01) if len(finite) else 0  # a few strays may lie under it
+    return {
+        "O": object_colours(room.instance),
+        "C": label_colours(room.label, room.classes),
+        "I": own_colours(room.cloud.rgb, heights - floor),
+    }
 
 
 def read_result(path: Path) -> tuple[Room, dict[str, Any]]:
@@ -48,7 +57,8 @@ def show(room: Room, document: dict[str, Any]) -> None:
         raise InputError("no window can be opened here; `ipca segment --picture` needs none")
 
     xyz = room.cloud.xyz.astype(np.float64) * document["metres_per_unit"]
-    finite, colours, up = np.isfinite(xyz).all(1), colourings(room), np.array(document["up"], float)
+    finite, up = np.isfinite(xyz).all(1), np.array(document["up"], float)
+    colours = colourings(room, document["up"], document["metres_per_unit"])
     # OpenGL works in float32, which georeferenced coordinates would defeat.
     middle = np.median(xyz[finite], 0) if finite.any() else np.zeros(3)
     ceiling = np.isin(room.label, [n for n, name in enumerate(room.classes) if name == "ceiling"])
@@ -67,7 +77,7 @@ def show(room: Room, document: dict[str, Any]) -> None:
     for each in document["objects"]:
         turn = Rotation.from_quat(each["orientation"]).as_matrix()
         box = open3d.geometry.OrientedBoundingBox(each["center"] - middle, turn, each["size"])
-        box.color = object_colours(np.array([each["id"]]))[0] / 400
+        box.color = _BOX_SHADE * object_colours(np.array([each["id"]]))[0] / 255
         window.add_geometry(box, reset_bounding_box=False)
     for key in colours:
         window.register_key_callback(ord(key), partial(draw, key=key))

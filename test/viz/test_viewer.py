@@ -5,6 +5,8 @@ import pytest
 from helpers import same_partition
 
 from ipca_ros import InputError
+from ipca_ros.basics.classes import NO_LABEL
+from ipca_ros.basics.palette import class_colours
 from ipca_ros.io.files import write_labelled_cloud, write_objects
 from ipca_ros.viz.viewer import colourings, read_result, show
 
@@ -23,3 +25,9 @@ def test_a_missing_open3d_is_named(monkeypatch, room):
     monkeypatch.setitem(sys.modules, "open3d", None)
     with pytest.raises(InputError, match="pip install open3d"):
         show(room, {})
+
+
+def test_classes_have_the_colours_of_the_reports(room):
+    expected = class_colours(room.classes)
+    for number in set(room.label.tolist()) - {NO_LABEL}:
+        assert (colourings(room)["C"][room.label == number] == expected[number]).all()
