@@ -10,18 +10,23 @@ from ipca_ros.io.pointcloud2 import describe_fields
 
 
 class BagWriter:
-    """`kind` is ros1, sqlite3 or mcap."""
+    """`kind` is ros1, sqlite3 or mcap. `compression` is a mode of ROS 2, or a format of ROS 1."""
 
-    def __init__(self, path, kind):
+    def __init__(self, path, kind, compression=None):
         self.ros1, self.connections = kind == "ros1", {}
         self.store = get_typestore(Stores.ROS1_NOETIC if self.ros1 else Stores.ROS2_JAZZY)
         if self.ros1:
             definition = "geometry_msgs/TransformStamped[] transforms"
             self.store.register(get_types_from_msg(definition, "tf2_msgs/msg/TFMessage"))
             self.writer = rosbag1.Writer(path)
+            if compression:
+                self.writer.set_compression(self.writer.CompressionFormat[compression.upper()])
         else:
             plugin = rosbag2.StoragePlugin[kind.upper()]
             self.writer = rosbag2.Writer(path, version=9, storage_plugin=plugin)
+            if compression:
+                mode = rosbag2.CompressionMode[compression.upper()]
+                self.writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
 
     def __enter__(self):
         self.writer.open()

@@ -1,26 +1,33 @@
-"""ROS 2 bags (sqlite3 and MCAP) and ROS 1 bags, through rosbags. No ROS is needed."""
+"""The clouds of ROS 2 bags (sqlite3 and MCAP) and ROS 1 bags. No ROS is needed."""
 
-import re
+import shutil
+import tempfile
 import time
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError, decoding
-from ipca_ros.io import pointcloud2
+from ipca_ros.io import frames, pointcloud2
+from ipca_ros.io.recordings.file import BagFile, Channel
+from ipca_ros.io.recordings.folder import files_of_bag
+from ipca_ros.io.recordings.stored import ZSTD_MAGIC, Stored, zstd
 from ipca_ros.io.transforms import TransformTree, frame_name, seconds
 
 _CLOUD, _TF = "sensor_msgs/msg/PointCloud2", "tf2_msgs/msg/TFMessage"
+_OLD_TF = "tf/msg/tfMessage"
+_NO_POSE = "the bag has no transform for their time"
 
 Watcher = Callable[[Iterable[Any], int], Iterable[Any]]  # wraps so many messages, to show progress
 
 
-def _unwatched(messages: Iterable[Any], _: int) -> Iterable[Any]:
+def unwatched(messages: Iterable[Any], _: int) -> Iterable[Any]:
     return messages
 
 
@@ -40,34 +47,40 @@ def read_message(path: Path) -> Cloud:
 
 
 class Bag:
-    """A bag's folder, or one of its files. `notes` gathers what a user should know."""
+    """A bag's folder, or one of its files. What can be read is, and `notes` tells of the rest."""
 
-    def __init__(self, path: Path, topic: str = "", watch: Watcher = _unwatched) -> None:
+    def __init__(self, path: Path, topic: str = "", watch: Watcher = unwatched) -> None:
         path = path.parent if path.name == "metadata.yaml" else path
-        self._paths, self._watch = [path], watch
-        self.notes: list[str] = []
-        if path.is_dir() and not (path / "metadata.yaml").exists():  # the recorder was killed
-            files = [each for each in path.iterdir() if each.suffix in (".db3", ".mcap")]
-            self._paths = sorted(files, key=lambda f: [*map(int, re.findall(r"\d+", f.stem))])
-            if not files:
-                raise InputError("the folder is not a bag: it has no metadata.yaml, .db3 or .mcap")
-        self._ros1 = path.suffix.lower() == ".bag" and not path.is_dir()
+        paths, self._notes = files_of_bag(path) if path.is_dir() else ([path], [])
+        scratch = tempfile.mkdtemp(prefix="ipca-")
+        weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
+        self._files = [BagFile(each, Path(tempfile.mkdtemp(dir=scratch))) for each in paths]
+        self._counts = Counter[Channel]()
+        for file in self._files:
+            self._counts.update(file.counts)
+        self._watch, self._unreadable = watch, Counter[str]()
+        self._ros1 = self._files[0].suffix == ".bag"
         self._types = get_typestore(Stores.ROS1_NOETIC if self._ros1 else Stores.ROS2_JAZZY)
         if self._ros1:
             self._types.register(
                 get_types_from_msg("geometry_msgs/TransformStamped[] transforms", _TF)
             )
-        self._counts: Counter[tuple[str, str]] = Counter()
-        with decoding("a bag"):
-            for reader in self._readers():
-                for each in reader.connections:
-                    self._counts[each.topic, each.msgtype] += each.msgcount
         self.topic = self._choose(topic)
 
-    def _readers(self) -> Iterator[Any]:
-        for path in self._paths:
-            with (rosbag1 if self._ros1 else rosbag2).Reader(path) as reader:
-                yield reader
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know about all that has been read so far."""
+        return [*self._losses(), *self._notes]
+
+    def _losses(self) -> list[str]:
+        losses = [note for file in self._files for note in file.notes]
+        for topic, count in self._unreadable.items():
+            losses.append(f"{count} messages on {topic} are damaged, and were left out")
+        return losses
+
+    def _refusal(self, cause: str) -> InputError:
+        """Damage may be why something is lacking, so it is told too."""
+        return InputError(". ".join([cause, *self._losses()]))
 
     def _choose(self, topic: str) -> str:
         clouds = [name for (name, kind), count in self._counts.items() if kind == _CLOUD and count]
@@ -75,43 +88,67 @@ class Bag:
         if len(wanted) == 1:
             return wanted[0]
         if not clouds:
-            listed = ", ".join(f"{name} ({n} {kind})" for (name, kind), n in self._counts.items())
-            raise InputError(f"the bag has no PointCloud2. Its topics: {listed or 'none'}")
+            raise self._refusal(self._no_clouds())
         trouble = f"no PointCloud2 on {topic}" if topic else "several PointCloud2 topics"
-        raise InputError(f"the bag has {trouble}. Choose with --topic: {', '.join(clouds)}")
+        raise self._refusal(f"the bag has {trouble}. Choose with --topic: {', '.join(clouds)}")
 
-    def _messages(self, wanted: Callable[[Any], bool]) -> Iterator[tuple[str, int, Any]]:
-        with decoding("a bag"):
-            decode = self._types.deserialize_ros1 if self._ros1 else self._types.deserialize_cdr
-            for reader in self._readers():
-                if connections := list(filter(wanted, reader.connections)):
-                    for connection, received, data in reader.messages(connections):
-                        kind = _CLOUD if connection.msgtype == _CLOUD else _TF
-                        yield connection.topic, received, decode(data, kind)
+    def _no_clouds(self) -> str:
+        if not self._counts and self._losses():
+            return "not a bag, or damaged or cut short before its first message ends"
+        listed = ", ".join(f"{name} ({n} {kind})" for (name, kind), n in self._counts.items())
+        text = f"the bag has no PointCloud2. Its topics: {listed or 'none'}. "
+        if any("livox" in kind and kind.endswith("/CustomMsg") for _, kind in self._counts):
+            return text + (
+                "Livox's CustomMsg holds raw scans: play the bag to a mapper such as FAST-LIO, "
+                "and record the mapper's output, such as /cloud_registered"
+            )
+        return text + "Record a mapper's output: its 3D map, or its registered scans"
 
-    def _clouds(self) -> Iterable[tuple[str, int, Any]]:
-        messages = self._messages(lambda each: (each.topic, each.msgtype) == (self.topic, _CLOUD))
-        return self._watch(messages, self._counts[self.topic, _CLOUD])
+    def _stored(self, channels: list[Channel]) -> Iterator[Stored]:
+        for file in self._files:
+            yield from file.messages(channels)
+
+    def _messages(self, stored: Iterable[Stored]) -> Iterator[tuple[Stored, Any]]:
+        """Each with its deserialised message. Those that are damaged are counted."""
+        decode = self._types.deserialize_ros1 if self._ros1 else self._types.deserialize_cdr
+        unreadable = Counter[str]()
+        for each in stored:
+            try:
+                with decoding("a message"):
+                    data = each.data
+                    if not self._ros1 and data[: len(ZSTD_MAGIC)] == ZSTD_MAGIC:
+                        data = zstd.decompress(data)
+                    message = decode(bytes(data), _CLOUD if each.kind == _CLOUD else _TF)
+            except InputError:
+                unreadable[each.topic] += 1
+                self._unreadable |= unreadable  # the greater count, as a topic may be read again
+            else:
+                yield each, message
+
+    def _clouds(self) -> Iterator[tuple[Stored, Any]]:
+        channel = self.topic, _CLOUD
+        return self._messages(self._watch(self._stored([channel]), self._counts[channel]))
 
     def last_map(self) -> Cloud:
-        """The last message that has points."""
-        last = None
-        for _, _, message in self._clouds():
+        """The last message that has points, with the bag's notes."""
+        last, count = None, 0
+        for _, message in self._clouds():
+            count += 1
             if last is None or message.height * message.width:
                 last = message
         if last is None:
-            raise InputError(f"the bag is damaged: the messages of {self.topic} are missing")
-        if (count := self._counts[self.topic, _CLOUD]) > 1:
-            self.notes.append(
+            raise self._refusal(f"the bag is damaged: no message on {self.topic} can be read")
+        if count > 1:
+            self._notes.append(
                 f"this is the last of {count} clouds on {self.topic}; if they are scans, use "
                 "--accumulate"
             )
-        return pointcloud2.decode(last)
+        return replace(pointcloud2.decode(last), notes=tuple(self.notes))
 
     def _usable(self, place: Callable[[Any], tuple[Cloud, str]], kind: str) -> Iterator[Recorded]:
         """`place` gives a message's cloud and frame. One that it cannot is left out and noted."""
         skipped, used = Counter[str](), 0
-        for _, received, message in self._clouds():
+        for stored, message in self._clouds():
             start, stamp = time.perf_counter(), message.header.stamp
             try:
                 placed = place(message)
@@ -120,41 +157,50 @@ class Bag:
             else:
                 used += 1
                 nanoseconds = stamp.sec * 10**9 + stamp.nanosec
-                yield Recorded(*placed, nanoseconds, received, time.perf_counter() - start)
-        if skipped and not used:
-            raise InputError(
-                f"no {kind} on {self.topic} can be used: {skipped.most_common()[0][0]}"
-            )
-        self.notes += [f"{n} {kind}s were left out: {cause}" for cause, n in skipped.most_common(3)]
+                yield Recorded(*placed, nanoseconds, stored.received, time.perf_counter() - start)
+        if not used:
+            cause = skipped.most_common()[0][0] if skipped else "the bag is damaged"
+            raise self._refusal(f"no {kind} on {self.topic} can be used: {cause}")
+        self._notes += [f"{n} {kind}s were left out: {cause}" for cause, n in skipped.most_common()]
 
     def maps(self) -> Iterator[Recorded]:
         return self._usable(lambda each: (_decoded(each), frame_name(each.header.frame_id)), "map")
 
+    def _transforms(self) -> TransformTree:
+        tree = TransformTree()
+        channels = [(topic, kind) for topic, kind in self._counts if kind in (_TF, _OLD_TF)]
+        for stored, message in self._messages(self._stored(channels)):
+            for transform in message.transforms:
+                tree.add(transform, static=stored.topic.endswith("_static"))
+        return tree
+
     def scans(self, map_frame: str = "", metres_per_unit: float = 1) -> Iterator[Recorded]:
         """Each cloud, moved by the bag's transforms into `map_frame`, or else into their root."""
-        tree, target = TransformTree(), frame_name(map_frame)
-        for topic, _, message in self._messages(lambda c: c.msgtype in (_TF, "tf/msg/tfMessage")):
-            for transform in message.transforms:
-                tree.add(transform, static=topic.endswith("_static"))
+        tree, target = self._transforms(), frame_name(map_frame)
+        seen: set[str] = set()
+        clocks: dict[str, str] = {}  # by frame, so that scans of one fault are counted together
 
         def place(message: Any) -> tuple[Cloud, str]:
             nonlocal target
-            frame = frame_name(message.header.frame_id)
-            if not target and frame not in tree:
-                self.notes.append(
-                    f"the bag has no transform for the frame {frame!r}, so its scans were taken "
-                    "to be registered already"
-                )
-            target = target or tree.ancestry(frame)[-1]
-            if (pose := tree.lookup(target, frame, seconds(message.header.stamp))) is None:
-                raise _UnusableError("the bag has no transform for their time")
+            frame, stamp = frame_name(message.header.frame_id), seconds(message.header.stamp)
+            if frame not in seen:
+                target = target or frames.map_frame_for(tree, frame)
+                if tree.ancestry(frame)[-1] != tree.ancestry(target)[-1]:
+                    raise InputError(frames.missing_link(tree, frame, target))
+                self._notes += frames.frame_notes(tree, frame, target)
+                seen.add(frame)
+            if (pose := tree.lookup(target, frame, stamp)) is None:
+                if cause := frames.other_clock(tree, frame, target, stamp):
+                    raise _UnusableError(clocks.setdefault(frame, cause))
+                raise _UnusableError(_NO_POSE)
             cloud = _decoded(message)
             return cloud if frame == target else cloud.moved(pose, metres_per_unit), target
 
         count = 0
-        for count, scan in enumerate(self._usable(place, "scan"), 1):  # noqa: B007
+        for scan in self._usable(place, "scan"):
+            count += 1
             yield scan
-        self.notes.append(f"{count} scans were accumulated in the frame {target!r}")
+        self._notes.append(f"{count} scans were accumulated in the frame {target!r}")
 
 
 class _UnusableError(Exception):

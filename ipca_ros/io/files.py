@@ -10,6 +10,7 @@ from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.cloud import Cloud, Room, Segmentation
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.io import fields, ply
+from ipca_ros.io.recordings.folder import is_bag_file, ros2_files
 from ipca_ros.io.rooms import write_room
 
 RESULT_FORMAT = 1
@@ -21,19 +22,20 @@ _READERS = {
     (".e57",): ("e57", "read"),
     (".obj", ".stl", ".off", ".glb", ".gltf"): ("meshes", "read"),
     (".bt", ".ot"): ("octomap", "read"),
+    (".xyz", ".xyzrgb", ".pts", ".csv", ".tsv", ".txt", ".asc"): ("text", "read"),
+    (".npy",): ("columns", "read_npy"),
     (".cdr", ".bin"): ("bags", "read_message"),
 }
 _BAGS = (".bag", ".db3", ".mcap")
 
 
 def is_bag(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in _BAGS or path.name == "metadata.yaml"
+    return path.is_dir() or is_bag_file(path) or path.name == "metadata.yaml"
 
 
 def looks_like_a_bag(path: Path) -> bool:
     """Where a folder might also be one of rooms."""
-    inside = [*path.glob("*.db3"), *path.glob("*.mcap")]
-    return bool(inside) if path.is_dir() else is_bag(path)
+    return bool(ros2_files(path)) if path.is_dir() else is_bag(path)
 
 
 def read_cloud(path: str | Path, topic: str = "") -> Cloud:

@@ -1,5 +1,7 @@
 """OBJ, STL, OFF and glTF meshes, through trimesh. Only glTF's textures and materials are read."""
 
+import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +17,10 @@ _GREY = 128  # for the pieces that have no colour, where others have
 
 def read(path: Path) -> Cloud:
     kind = path.suffix[1:].lower()
-    # trimesh divides by zero in normals and texture coordinates that are unused or degenerate.
-    with path.open("rb") as file, decoding(f"a mesh in {kind.upper()}"), np.errstate(all="ignore"):
+    with path.open("rb") as file, decoding(f"a mesh in {kind.upper()}"):
+        source = _bare_obj(file.read()) if kind == "obj" else file
         options = {"process": False, "maintain_order": True, "skip_materials": kind not in _GLTF}
-        pieces = trimesh.load_scene(file, kind, **options).dump()  # type: ignore[arg-type]
+        pieces = trimesh.load_scene(source, kind, **options).dump()  # type: ignore[arg-type]
         clouds = [_cloud(each, kind) for each in pieces if len(getattr(each, "vertices", ()))]
     if not clouds:
         raise InputError(
@@ -37,6 +39,14 @@ def read(path: Path) -> Cloud:
         np.vstack(faces) if faces else None,
         up=_GLTF_UP if kind in _GLTF else None,
     )
+
+
+def _bare_obj(text: bytes) -> io.BytesIO:
+    """An OBJ file without its materials, and with faces that name only their vertices.
+
+    trimesh repeats the vertices for each material, and warns of those that no face of it uses.
+    """
+    return io.BytesIO(re.sub(rb"/\S*|usemtl[^\r\n]*", b"", text))
 
 
 def _refuse_compression(path: Path) -> None:

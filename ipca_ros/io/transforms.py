@@ -74,6 +74,25 @@ class TransformTree:
     def __contains__(self, frame: str) -> bool:
         return frame in self._parents or frame in self._parents.values()
 
+    def roots(self) -> list[str]:
+        """One for each tree. A sound recording has a single tree."""
+        return sorted({self.ancestry(frame)[-1] for frame in self._parents})
+
+    def below(self, frame: str) -> list[str]:
+        return [each for each in self._parents if frame in self.ancestry(each)[1:]]
+
+    def moves(self, frame: str) -> bool:
+        """Whether its pose in its parent ever changes. Fixed joints are sometimes on /tf too."""
+        poses = self._poses[frame]
+        return any((pose != poses[0][1]).any() for _, pose in poses)
+
+    def span(self, frame: str) -> tuple[float, float]:
+        """The first and last stamp of its pose in its parent, in seconds."""
+        poses = self._poses[frame]
+        if frame in self._static or not poses:
+            return -np.inf, np.inf
+        return poses[0][0], poses[-1][0]
+
     def lookup(self, target: str, source: str, stamp: float) -> np.ndarray | None:
         """[4, 4] from `source` to `target`; None where the recording does not cover the stamp."""
         paths = self.ancestry(target), self.ancestry(source)

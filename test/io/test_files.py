@@ -58,7 +58,7 @@ BAD = {
         "cannot hold",
     ),
     "no x.pcd": (TEXT_PCD.replace(b"S x", b"S intensity"), "no field x"),
-    "map.xyz": (b"1 2 3", "only these can be read: .ply, .pcd"),
+    "map.dwg": (b"1 2 3", "only these can be read: .ply, .pcd"),
 }
 
 

@@ -32,3 +32,14 @@ def test_a_glb_has_the_colours_of_its_textures_and_materials(tmp_path):
     ):
         trimesh.Trimesh(**SQUARE, visual=visual, process=False).export(tmp_path / "map.glb")
         assert (read_cloud(tmp_path / "map.glb").rgb == rgb).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_obj_of_several_materials_has_each_vertex_once_and_no_warning(tmp_path):
+    lines = ["mtllib scan.mtl", "v 9 9 9", *(f"v {x} {y} {z}" for x, y, z in SQUARE["vertices"])]
+    lines += ["vt 0 0", "vt 1 1", "vn 0 0 1"]
+    lines += ["usemtl a", "f 2/1/1 3/2/1 4/1/1", "usemtl b", "f 2/1/1 4/2/1 5/1/1"]
+    (tmp_path / "scan.obj").write_text("\r\n".join(lines))
+    cloud = read_cloud(tmp_path / "scan.obj")
+    assert cloud.xyz.tolist() == [[9, 9, 9], *SQUARE["vertices"]]
+    assert (cloud.faces - 1).tolist() == SQUARE["faces"]

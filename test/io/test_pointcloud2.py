@@ -111,3 +111,28 @@ def test_random_damage_is_decoded_or_refused_but_never_crashes():
         except InputError:
             refused += 1
     assert 1000 < refused < 2900
+
+
+@pytest.mark.parametrize("points", [2, 12])
+@pytest.mark.parametrize("step", [12, 32])
+def test_counts_that_are_the_number_of_points_are_forgiven(points, step):
+    table = np.zeros(points, {"names": list("xyz"), "formats": ["f4"] * 3, "itemsize": step})
+    table[:] = POINTS[:points]
+    given = message(table)
+    for field in given.fields:
+        field.count = points
+    assert decode(given).xyz.ravel().tolist() == list(range(3 * points))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["<f4", ">f4", "<f8"])
+@pytest.mark.parametrize("lattice", [False, True])
+def test_a_wrong_byte_order_names_its_flag(kind, lattice):
+    xyz = np.random.default_rng(0).uniform(-5, 5, (3000, 3))
+    xyz = (np.floor(xyz * 20) + 0.5) / 20 if lattice else xyz
+    xyz[::2] = np.nan
+    table = xyz.astype(kind).view([(axis, kind) for axis in "xyz"]).ravel()
+    big = kind.startswith(">")
+    assert len(decode(message(table, big_endian=big))) == 3000
+    with pytest.raises(InputError, match=f"is_bigendian is {str(not big).lower()}"):
+        decode(message(table, big_endian=not big))
