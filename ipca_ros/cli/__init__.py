@@ -1,9 +1,11 @@
 """The `ipca` command. Heavy imports wait until a command runs, so that `--help` is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from ipca_ros import __version__
 from ipca_ros.cli import doctor, evaluate, segment, synth, train, view
 from ipca_ros.cli.common import complain
 from ipca_ros.errors import InputError
@@ -14,6 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
     segment.segment,
@@ -26,6 +29,22 @@ for command in (
     doctor.doctor,
 ):
     app.command(command.__name__.rstrip("_"))(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"ipca {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version and exit.", callback=_print_version),
+    ] = False,
+) -> None:
+    """The options that come before a command."""
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -33,7 +33,8 @@ Unit = Annotated[str | None, typer.Option(help=f"{_DOCS['unit']} One of {', '.jo
 Threads = Annotated[int | None, typer.Option(help=_DOCS["threads"])]
 Topic = Annotated[str, typer.Option(help="Of a bag that has several with PointCloud2.")]
 MapFrame = Annotated[
-    str, typer.Option(help="In which to accumulate; by default the root of the bag's TF.")
+    str,
+    typer.Option(help="A fixed frame in which to accumulate; by default the root of the bag's TF."),
 ]
 Classes = Annotated[
     Path | None, typer.Option(help="A file of class names, one a line; by default classes.txt.")

@@ -1,16 +1,42 @@
 """`ipca evaluate`."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.cli import common
-from ipca_ros.cli.scoring import replay_bag, score_rooms
+from ipca_ros.cli.figures import print_replay, print_rooms
 from ipca_ros.datasets.catalogue import find_rooms, of_split
-from ipca_ros.errors import InputError
+from ipca_ros.datasets.source import Source
+from ipca_ros.errors import InputError, blaming
+
+if TYPE_CHECKING:
+    from ipca_ros.basics.distributed import ProcessGroup
+    from ipca_ros.evaluation.rooms import RoomScorer
+
+_SCAN_PERIOD = 2.0  # seconds; scoring the map after every scan would take far longer than the run
+
+
+def _score_rooms(
+    scorer: "RoomScorer", sources: list[Source], processes: "ProcessGroup",
+    report: Path | None, about: dict[str, object],
+) -> dict[str, Any]:  # fmt: skip
+    """Each process scores its share, and the leading one prints and writes."""
+    share = processes.share(sources)
+    rooms = processes.gather(map(scorer.score, common.progress(share, len(share), "Evaluating")))
+    total = scorer.total(rooms)
+    if processes.leads and total.objects.instances:
+        print_rooms(total.figures())
+    if processes.leads and report:
+        from ipca_ros.evaluation.report import write_rooms_report
+
+        drawn = f"those that score {scorer.segmenter.settings.min_score:g} or more"
+        write_rooms_report(report, about | {"Objects drawn": drawn}, total, rooms)
+    return total.figures()
 
 
 def evaluate(
@@ -97,28 +123,33 @@ def evaluate(
     if reference and processes.size > 1:
         raise InputError("a bag is replayed in order, by one process: leave out torchrun")
     if reference:
-        period = 2.0 * accumulate if period is None else period
-        figures = replay_bag(
-            data,
-            sources[0],
-            segmenter,
-            about,
-            topic,
-            accumulate,
-            map_frame,
-            period,
-            report,
-            out_bag,
-        )
+        from ipca_ros.evaluation.replay import replay_bag
+        from ipca_ros.io.bags import Bag
+        from ipca_ros.maps.bag_maps import BagMaps
+
+        if period is None:
+            period = _SCAN_PERIOD if accumulate else 0
+        labelled = sources[0].read()
+        with blaming(data):
+            bag = Bag(data, topic, partial(common.progress, description="Replaying"))
+            maps = BagMaps(bag, settings, accumulate, map_frame)
+            figures = replay_bag(maps, period, segmenter, labelled, out_bag)
+        print_replay(figures)
+        if report:
+            from ipca_ros.evaluation.report import write_replay_report
+
+            about |= {"Topic": bag.topic, "Reference": sources[0].path}
+            write_replay_report(report, about, figures)
     else:
+        from ipca_ros.evaluation.rooms import RoomScorer
+
         kinds = ", ".join(sorted({source.splits[0] for source in sources if source.splits}))
         if processes.leads:
-            typer.echo(f"rooms: {len(sources)}" + f", of the split {kinds}" * bool(kinds))
+            typer.echo(f"rooms: {len(sources)}" + (f", of the split {kinds}" if kinds else ""))
         taken = "whole, with their own segments" if segments else "whole" if whole else "as maps"
         about |= {"Split": split, "Rooms taken": taken}
-        figures = score_rooms(
-            sources, segmenter, processes, about, whole, segments, report, submission
-        )
+        scorer = RoomScorer(segmenter, whole, segments, bool(report), submission)
+        figures = _score_rooms(scorer, sources, processes, report, about)
     if processes.leads and json_file:
         write_atomically(json_file, json.dumps(figures, indent=1).encode() + b"\n")
     if processes.leads and (

@@ -22,7 +22,11 @@ _LISTED = 50  # objects
 def _stem(path: Path) -> str:
     """A bag's folder gives its whole name, in which dots are common."""
     path = path.parent if path.name == "metadata.yaml" else path
-    return path.resolve().name if path.is_dir() else path.stem
+    if path.is_dir():
+        return path.resolve().name
+    if path.suffix.lower() in (".zstd", ".zst", ".active"):  # these follow a bag's own suffix
+        path = path.with_suffix("")
+    return path.stem
 
 
 def _distinct_stems(inputs: Sequence[Path]) -> list[str]:
@@ -60,26 +64,18 @@ def _report(path: Path, result: Segmentation, outputs: Sequence[Path]) -> None:
     typer.echo(f"wrote {', '.join(map(str, outputs))}")
 
 
-def _read(
-    path: Path, topic: str, accumulate: bool, map_frame: str, settings: Settings
-) -> tuple[Cloud, list[str]]:
-    """With notes on how a bag was read."""
+def _read(path: Path, topic: str, accumulate: bool, map_frame: str, settings: Settings) -> Cloud:
     from ipca_ros.io.files import is_bag, read_cloud
 
-    if not is_bag(path) or not path.exists():
-        return read_cloud(path), []
+    if not is_bag(path):
+        return read_cloud(path)
 
     from ipca_ros.io.bags import Bag
-    from ipca_ros.maps.accumulation import VoxelMap
+    from ipca_ros.maps.bag_maps import BagMaps
 
     with blaming(path):
         bag = Bag(path, topic, partial(common.progress, description="Reading"))
-        if not accumulate:
-            return bag.last_map(), bag.notes
-        voxel_map = VoxelMap(settings.scan_cell / settings.metres_per_unit, settings.max_cells)
-        for scan in bag.scans(map_frame, settings.metres_per_unit):
-            voxel_map.add(scan.cloud)
-        return voxel_map.cloud(), [*bag.notes, *voxel_map.notes]
+        return BagMaps(bag, settings, accumulate, map_frame).last()
 
 
 def _over_tiles(tiles: Sequence[T]) -> Iterable[T]:
@@ -89,7 +85,7 @@ def _over_tiles(tiles: Sequence[T]) -> Iterable[T]:
 def segment(
     context: typer.Context,
     inputs: Annotated[
-        list[Path], typer.Argument(help="PLY, PCD, LAS, LAZ or E57 files, meshes or ROS bags.")
+        list[Path], typer.Argument(help="Point-cloud files, OctoMaps, meshes or ROS bags.")
     ],
     out: Annotated[
         Path, typer.Option("--out", "-o", help="Folder for <stem>.ply and <stem>.json.")
@@ -127,10 +123,11 @@ def segment(
     common.protect([*inputs, config, segmenter.settings.model], chain(*outputs))
 
     def process(path: Path, targets: list[Path]) -> None:
-        cloud, notes = _read(path, topic, accumulate, map_frame, segmenter.settings)
+        cloud = _read(path, topic, accumulate, map_frame, segmenter.settings)
+        if unit == "m":  # the default of the setting, which on its own gives way to a header
+            cloud = replace(cloud, metres_per_unit=1.0)
         with blaming(path):
             result = segmenter(cloud, _over_tiles)
-        result = replace(result, notes=(*notes, *result.notes))
         for write, target in zip(writers.values(), targets, strict=True):
             write(target, result)
         _report(path, result, targets)

@@ -2,19 +2,20 @@
 
 import copy
 import time
-from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from ipca_ros.cloud import Room, Segmentation
-from ipca_ros.config import Settings
 from ipca_ros.errors import InputError
 from ipca_ros.evaluation.ap import MIN_POINTS, Evaluator, cooccurrence, scores_of, true_instances
-from ipca_ros.io.bags import Bag, Recorded
-from ipca_ros.maps.accumulation import VoxelMap
+from ipca_ros.io.bags import Recorded
+from ipca_ros.io.result_bag import result_bag
+from ipca_ros.maps.bag_maps import BagMaps
 from ipca_ros.ops.pairs import second_of
 from ipca_ros.segmenter import Segmenter
 from ipca_ros.tracker import Tracker
@@ -23,30 +24,19 @@ REACH = 0.06  # metres from a reference point to the map point that stands for i
 _LEAST_FIT = 20  # percent
 
 
-def maps_of(
-    bag: Bag, settings: Settings, accumulate: bool, map_frame: str, period: float
-) -> Iterator[Recorded]:
-    """The bag's maps, or its scans joined: one for each `period` seconds at most, and the last."""
-    unit = settings.metres_per_unit
-    voxel_map = VoxelMap(settings.scan_cell / unit, settings.max_cells)
-
-    def whole(each: Recorded) -> Recorded:
-        if not accumulate:
-            return each
-        start, cloud = time.perf_counter(), voxel_map.cloud()
-        return each._replace(cloud=cloud, seconds=time.perf_counter() - start)
-
-    due, waiting = -np.inf, None
-    for each in bag.scans(map_frame, unit) if accumulate else bag.maps():
-        if accumulate:
-            voxel_map.add(each.cloud)
-        waiting = each
-        if each.received >= due:
-            yield whole(each)
-            due, waiting = each.received + round(period * 1e9), None
-    if waiting:
-        yield whole(waiting)
-    bag.notes += voxel_map.notes
+def replay_bag(
+    maps: BagMaps, period: float, segmenter: Segmenter, reference: Room, out_bag: Path | None = None
+) -> dict[str, Any]:
+    """The figures of a map every `period` seconds. The results go to `out_bag`, if it is given."""
+    replay = Replay(segmenter, reference)
+    with ExitStack() as stack:
+        record = stack.enter_context(result_bag(out_bag)) if out_bag else None
+        stack.enter_context(segmenter.engine.running(segmenter.settings.threads))
+        for recorded in maps.every(period):
+            result = replay.add(recorded)
+            if record:
+                record(recorded, result)
+        return replay.figures(maps.notes, maps.accumulate)
 
 
 class Switches:
@@ -86,9 +76,8 @@ class Replay:
 
     def add(self, recorded: Recorded) -> Segmentation:
         cloud = recorded.cloud
-        scored = self._lenient(
-            cloud
-        )  # first, so that loading the kernels is no part of the latency
+        # This one runs first, so that loading the kernels is no part of the latency.
+        scored = self._lenient(cloud)
         start = time.perf_counter()
         result = self._deployed(cloud)
         seconds = time.perf_counter() - start + recorded.seconds
@@ -120,17 +109,18 @@ class Replay:
         )
         return result
 
-    def figures(self, notes: list[str]) -> dict[str, Any]:
+    def figures(self, notes: list[str], accumulated: bool) -> dict[str, Any]:
         """What `--json` writes. The accuracy at the top is that of the last map with points."""
         rows = [row for row in self._rows if row["points"]]
         if not rows:
             raise InputError("the bag has no cloud with points")
         last, seconds = rows[-1], [row["seconds"] for row in rows]
         if max(last["fit"], last["coverage"]) < _LEAST_FIT or "ap" not in last:
+            advice = "" if accumulated else ", and scans need --accumulate"
             raise InputError(
                 f"the last map covers {last['coverage']:.0f}% of the reference and "
                 f"{'little' if 'ap' in last else 'none'} of its objects. Both must be in one frame "
-                "and unit, and scans need --accumulate"
+                f"and unit{advice}"
             )
         if max(last["fit"], last["coverage"]) < 80:
             notes = [*notes, f"only {last['fit']:.0f}% of the last map lies on the reference"]

@@ -112,5 +112,14 @@ def test_scans_are_accumulated_and_the_last_always_counts(ipca, room):
     assert figures()["coverage"] > 99 and figures()["ap50"] > 60
 
     status, _, errors = ipca("evaluate run --reference map.ply --out-bag out")
-    assert status == 1 and "one frame" in errors
+    assert status == 1 and "one frame" in errors and "need --accumulate" in errors
     assert sorted(path.name for path in Path().iterdir()) == ["figures.json", "map.ply", "run"]
+
+
+def test_advice_leaves_out_an_option_that_is_set(ipca, room):
+    with BagWriter(Path("run"), "mcap") as bag:
+        bag.cloud("/scan", 1, moved(subset(room.cloud, slice(None, None, 200)), (50, 0, 0)))
+    status, _, errors = ipca("evaluate run --reference map.ply --accumulate")
+    assert status == 1 and "one frame" in errors and "accumulate" not in errors
+    status, output, _ = ipca("segment run --accumulate -o out")
+    assert status == 0 and "too sparse" in output and "--accumulate" not in output
