@@ -14,6 +14,7 @@ from ipca_ros.basics.limits import check_points
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.config import Settings
 from ipca_ros.errors import InputError
+from ipca_ros.maps import units
 from ipca_ros.maps.labelling import History, MapLabeller
 from ipca_ros.maps.levelling import Up
 from ipca_ros.maps.mesh import fill_faces
@@ -66,16 +67,15 @@ class Segmenter:
         """`up` is a unit vector that is known from elsewhere, and wins over the setting."""
         check_points(len(cloud))
         settings, model = self.settings, self.model
-        watch, classes, unit = (
-            Stopwatch(model.device),
-            model.config.classes,
-            settings.metres_per_unit,
-        )
+        watch, classes = Stopwatch(model.device), model.config.classes
+        unit, on_coordinates = units.unit_of(cloud, settings)
+        on_coordinates += units.screen_coordinates(cloud, unit)
+        may_be_feet = unit == 1 and cloud.metres_per_unit is None and not history.settled
         up = up or settings.up_vector
         with self.engine.running(settings.threads):
             filled = fill_faces(cloud, model.config.voxel / unit)
             label = partial(label_voxels, model, self.engine.grid, watch.lap)
-            labeller = MapLabeller(model.config, settings, label, history, progress)
+            labeller = MapLabeller(model.config, settings, label, history, progress, unit)
             rgb = None if filled.rgb is None else upload(filled.rgb, model.device)
             found = labeller(upload(filled.xyz, model.device), rgb, up) if len(cloud) else None
 
@@ -96,6 +96,11 @@ class Segmenter:
             by_point = label_points(of_point[: len(cloud)], instance, of_voxel, objects)
         up = history.up or (0.0, 0.0, 1.0)
         notes = tuple(labeller.notes) if len(cloud) else ("the cloud is empty",)
+        if may_be_feet:
+            on_coordinates += units.advice_on_feet(
+                filled, objects, lambda probe: self(probe).objects
+            )
+        notes = (*cloud.notes, *on_coordinates, *notes)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
         return Segmentation(cloud, *by_point, classes, objects, notes, seconds, up, unit)
 

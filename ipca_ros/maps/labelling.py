@@ -20,9 +20,10 @@ from ipca_ros.maps.levelling import (
     rotation_to,
 )
 from ipca_ros.maps.patches import Patches
-from ipca_ros.maps.screening import lost_points, screen_extent, screen_voxels
+from ipca_ros.maps.screening import lost_points, screen_voxels
 from ipca_ros.maps.storeys import Storeys, find_storeys, heights
 from ipca_ros.maps.tiles import Progress, TileCache
+from ipca_ros.maps.units import screen_extent
 from ipca_ros.method.architecture import ModelConfig
 from ipca_ros.method.labels import Labeller, Labels
 from ipca_ros.method.voxels import Voxels, sample_of, voxelise
@@ -50,6 +51,7 @@ class MapLabeller:
     label: Labeller
     history: History
     progress: Progress
+    metres_per_unit: float
     notes: list[str] = field(default_factory=list)
 
     def __call__(
@@ -59,14 +61,14 @@ class MapLabeller:
 
         `told` is a unit vector that points up, if that is known.
         """
-        unit, history = self.settings.metres_per_unit, self.history
+        unit, history = self.metres_per_unit, self.history
         given = xyz
         if corners := self.settings.region_corners:
             low, high = xyz.new_tensor(corners, dtype=torch.float64) / unit
             xyz = xyz.where(((xyz >= low) & (xyz <= high)).all(1, keepdim=True), torch.nan)
         sample = sample_of(xyz) * unit
         if len(sample):
-            screen_extent(sample, self.config, self.settings.unit)
+            screen_extent(sample, self.config, unit)
 
         @cache
         def voxels_for(up: Up) -> Voxels:
@@ -84,7 +86,7 @@ class MapLabeller:
             self.notes += ["no point lies in the region"] * bool(corners)
             return None
         patches = Patches.of(voxels, 2.5 * self.config.parts.radius)
-        if reason := screen_voxels(voxels, patches, self.config, self.settings.unit):
+        if reason := screen_voxels(voxels, patches, self.config, self.settings, unit):
             self.notes.append(reason)
             return None
 

@@ -5,45 +5,14 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from ipca_ros.basics.limits import MAX_VOXELS
-from ipca_ros.config import UNITS
+from ipca_ros.config import NodeSettings, Settings
 from ipca_ros.errors import InputError
 from ipca_ros.maps.patches import Patches
+from ipca_ros.maps.units import likely_unit
 from ipca_ros.method.architecture import ModelConfig
-from ipca_ros.method.voxels import ORIGIN_STEP, Voxels
-from ipca_ros.ops.keys import HALVES
+from ipca_ros.method.voxels import Voxels
 
 _FLAT = 0.1  # metres
-_STOREY = 3.0  # metres, by which the likely unit is told
-
-
-def _likely_unit(sample: np.ndarray, unit: str) -> str:
-    """Advice, if [S, 3] points in metres would be a storey high in a smaller unit than theirs."""
-    centred = sample - np.median(sample, 0)
-    centred = centred[np.abs(centred).max(1) <= np.quantile(np.abs(centred).max(1), 0.98)]
-    axes = np.linalg.eigh(centred.T @ centred)[1]
-    thinnest = np.ptp(np.quantile(centred @ axes, [0.01, 0.99], axis=0), axis=0).min()
-    misfit = {
-        name: abs(np.log(max(thinnest, 1e-9) / UNITS[unit] * metres / _STOREY)) + (name != "m")
-        for name, metres in UNITS.items()
-        if name not in ("ft", "in") or name == unit
-    }
-    likely = min(misfit, key=misfit.__getitem__)
-    if likely == unit or misfit[likely] > 3:
-        return ""
-    word = {"m": "metres", "mm": "millimetres", "cm": "centimetres"}[likely]
-    return f"If it is in {word}, as its size suggests, set unit to {likely} (--unit {likely})"
-
-
-def screen_extent(sample: np.ndarray, config: ModelConfig, unit: str) -> None:
-    """Refuses, from [S, 3] of its finite points in metres, a map that voxel keys cannot span."""
-    reach = (np.array(HALVES) - ORIGIN_STEP) * config.voxel
-    far = (np.abs(sample - np.median(sample, 0)) > reach).any(1).sum()
-    if far > 0.2 * len(sample) + 10:
-        raise InputError(
-            f"much of the map lies over {reach[0]:,.0f} m aside from its middle, or "
-            f"{reach[2]:.0f} m above or below it, which is the limit. "
-            + (_likely_unit(sample, unit) or "Check its unit (--unit)")
-        )
 
 
 def lost_points(xyz: Tensor, voxels: Voxels, cropped: bool) -> list[str]:
@@ -58,7 +27,9 @@ def lost_points(xyz: Tensor, voxels: Voxels, cropped: bool) -> list[str]:
     ]
 
 
-def screen_voxels(voxels: Voxels, patches: Patches, config: ModelConfig, unit: str) -> str | None:
+def screen_voxels(
+    voxels: Voxels, patches: Patches, config: ModelConfig, settings: Settings, unit: float
+) -> str | None:
     """Why no objects can be found among these voxels, if that is so."""
     count = len(voxels.keys)
     if count > MAX_VOXELS:
@@ -67,7 +38,7 @@ def screen_voxels(voxels: Voxels, patches: Patches, config: ModelConfig, unit: s
             f"{MAX_VOXELS:,}: cut it into smaller maps"
         )
     if count < config.grouping.min_voxels:
-        advice = "" if unit == "m" else f". Is its unit really {unit}?"
+        advice = "" if unit == 1 else f". Is its unit really {unit:g} m?"
         return f"the map fills only {count} voxels, too few for an object{advice}"
     sample = voxels.xyz[:: 1 + count // 2000].cpu().numpy()
     if np.ptp(np.quantile(sample, [0.005, 0.995], axis=0), axis=0).min() < _FLAT:
@@ -76,11 +47,10 @@ def screen_voxels(voxels: Voxels, patches: Patches, config: ModelConfig, unit: s
     if patches.voxels[patches.voxels >= 9].sum() < 0.1 * patches.voxels.sum():
         tree = KDTree(voxels.xyz.cpu().numpy(), balanced_tree=False, compact_nodes=False)
         spacing = np.median(tree.query(sample, 3)[0][:, 2])
-        advice = (
-            "Lower the mapper's voxel or leaf size, or accumulate its registered scans "
-            "(accumulate:=true, or --accumulate on a bag)"
-        )
-        if spacing > 0.25 and (other := _likely_unit(sample, unit)):
+        advice = "Lower the mapper's voxel or leaf size"
+        if isinstance(settings, NodeSettings) and not settings.accumulate:  # a bag has its own note
+            advice += ", or accumulate its registered scans (accumulate:=true)"
+        if spacing > 0.25 and (other := likely_unit(sample, unit)):
             advice += f". {other}"
         return (
             f"the map is too sparse: it has a point every {100 * spacing:.0f} cm, and this model "
