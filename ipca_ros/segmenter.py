@@ -15,6 +15,7 @@ from ipca_ros.basics.limits import check_points
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.config import Settings
 from ipca_ros.errors import InputError
+from ipca_ros.maps import units
 from ipca_ros.maps.directions import Up, rotation_to
 from ipca_ros.maps.labelling import Tiling, as_memory_error
 from ipca_ros.maps.levelling import Levelling
@@ -88,8 +89,9 @@ class Segmenter:
         """
         check_points(len(cloud))
         settings, config, watch = self.settings, self.model.config, Stopwatch(self.model.device)
-        told, unit = up or settings.up_vector, settings.metres_per_unit
-        notes: list[str] = []
+        told, first_maps = up or settings.up_vector, not history.levelling.settled
+        unit, notes = units.unit_of(cloud, settings)
+        notes = [*cloud.notes, *notes, *units.screen_coordinates(cloud, unit)]
         objects: tuple[Instance, ...] = ()
         with self.engine.running(settings.threads), as_memory_error():
             filled = fill_faces(cloud, config.voxel / unit)
@@ -113,6 +115,8 @@ class Segmenter:
                 objects, of_point = name(objects, None), np.full(len(cloud), -1)
                 instance, of_voxel = np.zeros(0, np.int32), np.zeros(0, np.int16)
             by_point = label_points(of_point[: len(cloud)], instance, of_voxel, objects)
+        if first_maps and unit == 1 and cloud.metres_per_unit is None:
+            notes[:0] = units.advice_on_feet(filled, objects, lambda probe: self(probe).objects)
         seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
         up = history.levelling.up or start
         return Segmentation(

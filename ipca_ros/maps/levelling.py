@@ -112,6 +112,7 @@ class Levelling:
         voxels, patches, rotation = checked.voxels, checked.patches, rotation_to(start)
         if told:
             self.up = _rounded(rotation @ told, start, patches)
+            self.settled = len(voxels.keys) > _SETTLING_VOXELS
             return self.up
         usual = stated or (_CAMERA_UP if looks_like_a_camera(checked.sample) else Z_UP)
         expected = start if self.settled else usual
