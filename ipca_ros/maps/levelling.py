@@ -17,9 +17,7 @@ from ipca_ros.method.voxels import Voxels
 
 Z_UP, _CAMERA_UP = (0.0, 0.0, 1.0), (0.0, -1.0, 0.0)
 
-# The model was trained on so much tilt. More than `_RISE` metres of it across a map would show in
-# the boxes of long things.
-_TILT, _RISE = np.radians(2.5), 0.4
+_LEVEL = np.cos(np.radians(2.5))  # The model was trained on so much tilt, so it is left alone.
 # Odds for the expected up against each other direction: for z, which nearly all maps have; and for
 # one that the file's format states, or that an earlier map of the same mapper proved.
 _USUAL_ODDS, _STATED_ODDS = 50, 2000
@@ -71,19 +69,12 @@ def find_up(
     return options[scores.argmax()], float(probabilities.max())
 
 
-def _is_level_enough(up: np.ndarray, truth: np.ndarray, patches: Patches) -> bool:
-    error = np.sort(patches.xyz @ (truth - up))
-    low, high = error[[len(error) // 50, -1 - len(error) // 50]]
-    return bool(up @ truth > np.cos(_TILT) and high - low < _RISE)
-
-
-def _rounded(found: np.ndarray, start: Up, patches: Patches) -> Up:
+def _rounded(found: np.ndarray, start: Up) -> Up:
     """In the input's frame. `start` stays if it will do, and next best is an exact axis."""
-    rotation = rotation_to(start)
-    exact = found @ rotation
+    exact = found @ rotation_to(start)
     axis = np.where(np.arange(3) == np.abs(exact).argmax(), np.sign(exact), 0.0)
     for up in (start, tuple(axis.tolist())):
-        if _is_level_enough(rotation @ up, found, patches):
+        if exact @ up > _LEVEL:
             return up
     return tuple(exact.tolist())
 
@@ -111,14 +102,14 @@ class Levelling:
         start = self.first_guess(told, stated)
         voxels, patches, rotation = checked.voxels, checked.patches, rotation_to(start)
         if told:
-            self.up = _rounded(rotation @ told, start, patches)
+            self.up = _rounded(rotation @ told, start)
             self.settled = len(voxels.keys) > _SETTLING_VOXELS
             return self.up
         usual = stated or (_CAMERA_UP if looks_like_a_camera(checked.sample) else Z_UP)
         expected = start if self.settled else usual
         odds = _STATED_ODDS if self.settled or stated else _USUAL_ODDS
         found, probability = find_up(net, voxels, patches, rotation @ expected, odds)
-        self.up = _rounded(found, start, patches)
+        self.up = _rounded(found, start)
         self.settled = probability >= _SURE and len(voxels.keys) > _SETTLING_VOXELS
 
         direction = ",".join(f"{round(each, 2) + 0:g}" for each in self.up)

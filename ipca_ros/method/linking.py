@@ -95,3 +95,17 @@ def merge_parts(links: Links, parts: int, levels: Sequence[float]) -> Iterator[T
             sums = segment_sum(sums[left], place, len(keys))
         if level in levels:
             yield cluster
+
+
+def seams(links: Links, owner: Tensor) -> Tensor:
+    """[P, 2] signs that the [P] proposals, in which -1 is none, are too large or too small.
+
+    They are each part's mean doubt in its links within its proposal, and its likeliest link out.
+    """
+    both_ways = torch.cat([links.pairs, links.pairs.flip(0)], 1)
+    likely, weights = links.logits.detach().sigmoid().repeat(2), links.weights.repeat(2)
+    inside = torch.eq(*owner[both_ways])
+    sums = torch.stack([1 - likely, torch.ones_like(likely)], 1) * (weights * inside)[:, None]
+    doubt, total = segment_sum(sums, both_ways[0], len(owner)).T
+    leak = segment_max(likely * ~inside, both_ways[0], len(owner))
+    return torch.stack([doubt / total.clamp(min=1), leak], 1)

@@ -7,7 +7,7 @@ import torch
 from ipca_ros.method.linking import link_parts
 from ipca_ros.method.model.criterion import Cubes
 from ipca_ros.method.model.ipca import IPCA
-from ipca_ros.method.proposing import parts_of_things, propose
+from ipca_ros.method.proposing import misfits, parts_of_things, propose
 from ipca_ros.method.results import Labels, Prediction
 from ipca_ros.method.scene import Scene, prepare
 from ipca_ros.method.selection import select
@@ -60,7 +60,8 @@ def predict(
 
     verdicts = part_logits[:0], part_logits[:0, 0], part_logits[:0, 0]
     if count:
-        cubes = Cubes.of(proposal, count, features, scene, model.config.network, make_grid)
+        cues = misfits(scene, proposal, count, offsets.detach(), links) if links else None
+        cubes = Cubes.of(proposal, count, features, scene, model.config.network, make_grid, cues)
         verdicts = model.judge(cubes)  # SCN and the IoU net, Sec. III-E
     lap("scoring")
     return Prediction(features, voxel_logits, part_logits, offsets, links, proposal, *verdicts)

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from ipca_ros.errors import InputError
 from ipca_ros.method.grouping import assign_parts, cluster_votes, overlaps, vote_for_leftovers
-from ipca_ros.method.linking import Links, merge_parts
+from ipca_ros.method.linking import Links, merge_parts, seams
 from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.method.scene import Scene
 from ipca_ros.ops.keys import GROUPS
-from ipca_ros.ops.segments import renumber, segment_sum
+from ipca_ros.ops.segments import renumber, segment_mean, segment_sum
 
 _SAME = 0.92  # IoU above which a later set's proposal is not worth scoring again
 
@@ -84,3 +84,16 @@ def propose(
         total += int(proposal.max()) + 1
     _check_count(numbered[-1])
     return torch.stack(numbered), total
+
+
+def misfits(scene: Scene, proposal: Tensor, count: int, offsets: Tensor, links: Links) -> Tensor:
+    """[M, 3] how badly each member of [S, V] proposals fits its own, set by set and row by row.
+
+    The columns are the distance of its vote from the proposal's centre, and its part's `seams`.
+    """
+    sets, rows = torch.nonzero(proposal >= 0).T
+    mask, xyz, part = proposal[sets, rows], scene.xyz[rows], scene.part[rows]
+    missed = (xyz + offsets[rows] - segment_mean(xyz, mask, count)[mask]).norm(dim=1, keepdim=True)
+    owners = proposal.new_full((len(proposal), scene.parts), -1).index_put_((sets, part), mask)
+    of_parts = torch.stack([seams(links, owner) for owner in owners])
+    return torch.cat([2 * (5 * missed).log1p(), 6 * of_parts[sets, part]], 1)

@@ -178,7 +178,7 @@ class Arranger:
                 self._seat_at(self.chair(0.7), rand(-0.3, 0.3) * half, edge, np.pi, rand(0, 1))
             )
         if rand.chance(0.35):
-            under = storage.bin_(rand) if rand.chance(0.5) else clutter.oddment(rand, 0.45)
+            under = rand.pick(storage.bin_, storage.bin_, clutter.backpack)(rand)
             if under.size[2] < 0.65:
                 group.append(under.centred().moved(rand.pick(-1, 1) * (half - 0.25), 0.35))
         return group

@@ -75,6 +75,8 @@ def fuse(
         if sensor.colour:
             # Colour is registered to depth only roughly, so it is smeared over edges.
             sharp = _colours(rand, cells, materials)
+            for _ in range(rand.pick(0, 0, 1, 2)):
+                sharp = blur @ sharp
             rgb = (sharp + rand(0.4, 1) * (blur @ sharp - sharp)).clip(0, 1)
         if passes := round(rand(*sensor.smoothing)):
             # A fused surface is smooth, but rounded and swollen, and it loses thin things.
@@ -82,6 +84,8 @@ def fuse(
                 xyz = xyz + rand(0.4, 1) * (blur @ xyz - xyz)
             xyz = xyz + rand(0, 0.018) * passes**0.4 * cells.normal
             kept &= company >= rand.count(3, 6)
+        if passes > 1:  # A headset closes the holes in its mesh, and loses legs and rails too.
+            kept = (blur @ (blur @ company)) >= rand(6, 10)
         xyz = xyz + rand(0.001, 0.006) * rand.field(xyz, rand(0.12, 0.3)) * cells.normal
         xyz = xyz + rand(0.002, 0.01) * rand.field(xyz, rand(0.5, 1.2), 3)
     if sensor.lattice:

@@ -80,8 +80,8 @@ def _finish(plan: Plan, a: Arranger) -> None:
     if area > 8:
         if rand.chance(0.15):
             plan.in_the_open([storage.partition(rand)], askew=0)
-        if rand.chance(0.35):
-            plan.against_wall(a.other_furniture())
+        for _ in range(rand.pick(0, 0, 1, 1, 2)):
+            place(plan, a.other_furniture, 0.75)
         if rand.chance(0.15):
             plan.against_wall([storage.shelves(rand, books=False)])
         if rand.chance(0.12):

@@ -86,7 +86,7 @@ class Sensor:
 _LEVEL = (-2.0, 2.0)
 SENSORS = {
     "handheld": Sensor(
-        0.36, partial(_pinhole, degrees=(58, 62)), "person", (1.15, 1.75), ((-55, -3),),
+        0.38, partial(_pinhole, degrees=(58, 62)), "person", (1.15, 1.75), ((-55, -3),),
         reach=(2.9, 4.6), views=(4, 10), smoothing=(1, 1),
     ),
     "thorough": Sensor(
@@ -94,11 +94,11 @@ SENSORS = {
         reach=(3.5, 6), views=(6, 9), smoothing=(1, 1),
     ),
     "headset": Sensor(
-        0.04, partial(_pinhole, degrees=(70, 80)), "person", (1.4, 1.8), ((-50, 35),),
+        0.05, partial(_pinhole, degrees=(70, 80)), "person", (1.4, 1.8), ((-50, 35),),
         reach=(4, 6), views=(5, 8), smoothing=(4, 12), colour=False,
     ),
     "robot": Sensor(
-        0.13, partial(_pinhole, degrees=(60, 87)), "robot", (0.15, 1.1), (_LEVEL, (-15, 15)),
+        0.11, partial(_pinhole, degrees=(60, 87)), "robot", (0.15, 1.1), (_LEVEL, (-15, 15)),
         reach=(3, 6), views=(3, 7), noise=(0, 0.008), depth_noise=(0, 0.004), drift=(0.002, 0.018),
     ),
     "stereo": Sensor(
@@ -111,7 +111,7 @@ SENSORS = {
         colour=False, laser=True,
     ),
     "dome": Sensor(
-        0.17, partial(_dome, elevations=(-7, 52)), "robot", (0.2, 1.2),
+        0.16, partial(_dome, elevations=(-7, 52)), "robot", (0.2, 1.2),
         (_LEVEL, _LEVEL, _LEVEL, (-45, -10), (178, 182)),
         reach=(8, 25), views=(2.5, 7), noise=(0.008, 0.03), drift=(0.002, 0.02),
         colour=False, laser=True,

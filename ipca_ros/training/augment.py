@@ -63,16 +63,28 @@ def _warp(rand: Random, xyz: np.ndarray, plain: np.ndarray) -> np.ndarray:
     return xyz + jitter + rand.rng.uniform(-1, 1, 3).astype(np.float32)
 
 
-def _recolour(rand: Random, rgb: np.ndarray) -> np.ndarray:
-    colours = (rgb / np.float32(255)) ** rand(0.75, 1.35)
+def _shading(rand: Random, xyz: np.ndarray) -> np.ndarray:
+    """[N, 3] logarithms of light at [N, 3] points: shadows, glare, stains and changing exposure.
+
+    The sizes are set so that colour varies within one surface as much as it does in real scans.
+    """
+    light = np.zeros(xyz.shape, np.float32)
+    patchy = np.exp(0.6 * rand.field(xyz, 1.2))
+    for wavelength, size in ((0.16, 0.055), (0.5, 0.1), (1.7, 0.17)):
+        noise = rand.field(xyz, wavelength * rand(0.7, 1.4), 4)
+        light += size * (noise[:, :1] + 0.22 * noise[:, 1:]) * (patchy if wavelength < 1 else 1)
+    shadows = rand(0, 0.15) * np.tanh(6 * rand.field(xyz, rand(1, 2.5)))
+    return rand(0.5, 2.1) * (light + shadows)
+
+
+def _recolour(rand: Random, rgb: np.ndarray, xyz: np.ndarray) -> np.ndarray:
+    colours = (rgb / np.float32(255)) ** rand(0.7, 1.25)
     grey = colours @ np.full((3, 1), 1 / 3, np.float32)
-    colours = grey + rand(0.5, 1.3) * (colours - grey)
-    colours *= np.exp(
-        rand.rng.normal(0, 0.05, 3) + rand(0, 0.2) * np.array([1, 0, -1.3]) + rand.spread(0.2)
-    )
-    return (colours + rand(0, 0.025) * rand.rng.standard_normal(colours.shape, np.float32)).clip(
-        0, 1
-    )
+    colours = grey + rand(0.4, 1.1) * (colours - grey)
+    cast = rand.rng.normal(0, 0.05, 3) + rand(0, 0.22) * np.array([1, 0, -1.3]) + rand.spread(0.22)
+    colours *= np.exp(_shading(rand, xyz) + (cast - 0.08).astype(np.float32))
+    grain = rand(0, 0.02) * rand.rng.standard_normal(colours.shape, np.float32)
+    return (colours + grain).clip(0, 1)
 
 
 def _elastic(rand: Random, xyz: np.ndarray, spacing: float, size: float) -> np.ndarray:
@@ -123,9 +135,12 @@ def _tipped_over(rand: Random, room: Room) -> Room:
 def as_on_a_robot(rand: Random, room: Room, crop_points: int) -> Room:
     """`room` must have at least one point, and only finite ones."""
     # Points become voxels one for one once they are thinned, so fewer of them cost as much.
-    cell = rand.pick(0.1, 0.1, rand(0.06, 0.13)) if rand.chance(0.16) else 0
-    share = 1 if cell else rand.pick(1, 1, 0.7, rand(0.3, 0.7))
-    points = crop_points * rand(0.8, 1.4) * (2.5 if cell else 1)
+    cell = rand.pick(0.1, 0.1, rand(0.06, 0.13)) if rand.chance(0.14) else 0
+    share = 1 if cell else rand.pick(1, 1, 1, 1, 0.7, rand(0.3, 0.7))
+    if not cell and rand.chance(0.05):  # Thinned scans, laid over each other, are evenly sparse.
+        share = rand(0.08, 0.25)
+    sparse = cell or share < 0.3
+    points = crop_points * rand(0.8, 1.4) * (2.5 if sparse else 1)
     room = room.subset(_crop(rand, room, int(2 * points)))
     room = cut_like_a_mapper(rand, room)
     rows = _crop(rand, room, int(points))
@@ -136,9 +151,11 @@ def as_on_a_robot(rand: Random, room: Room, crop_points: int) -> Room:
 
     xyz = _warp(rand, room.cloud.xyz, is_of(room, "wall", "floor", "ceiling"))
     rgb = room.cloud.rgb
-    rgb = None if rgb is None or rand.chance(0.6 if cell else 0.12) else _recolour(rand, rgb)
-    if rand.chance(0.12):  # Cheap sensors and loose registration blur every surface.
-        xyz += rand(0.008, 0.035) * rand.rng.standard_normal(xyz.shape, np.float32)
+    rgb = None if rgb is None or rand.chance(0.6 if sparse else 0.1) else _recolour(rand, rgb, xyz)
+    if rand.chance(0.4 if sparse else 0.1):  # Cheap sensors and loose registration blur surfaces.
+        xyz += rand(0.008, 0.05 if sparse else 0.035) * rand.rng.standard_normal(
+            xyz.shape, np.float32
+        )
     room = replace(room, cloud=Cloud(xyz, rgb))
     if cell:
         room = thinned(rand, room, cell)

@@ -26,9 +26,12 @@ class Cubes:
     @classmethod
     def of(
         cls, mask: Tensor, count: int, features: Tensor, scene: Scene, config: NetworkConfig,
-        make_grid: GridMaker = SparseGrid,
+        make_grid: GridMaker = SparseGrid, cues: Tensor | None = None,
     ) -> "Cubes":  # fmt: skip
-        """From [S, V] sets of masks, numbered below `count` or -1, and [V, C] features."""
+        """From [S, V] sets of masks, numbered below `count` or -1, and [V, C] features.
+
+        [M, 3] `cues`, one for each member of a mask, take the place of the voxels' positions.
+        """
         sets, rows = torch.nonzero(mask >= 0).T
         mask, xyz = mask[sets, rows], scene.xyz[rows]
         low, high = -segment_max(-xyz, mask, count), segment_max(xyz, mask, count)
@@ -38,7 +41,7 @@ class Cubes:
         keys, cell = distinct(pack(cells, mask))
         inputs = features.index_select(0, rows)
         if config.layers == "paper":
-            inputs = torch.cat([scene.position[rows], local, inputs], 1)
+            inputs = torch.cat([scene.position[rows] if cues is None else cues, local, inputs], 1)
         return cls(
             make_grid(keys), keys // GROUP_STEP, segment_mean(inputs, cell, len(keys)), count
         )

@@ -69,8 +69,10 @@ def _door(rand: Random, width: float, height: float, thickness: float, state: st
         second = [
             (coat, [moved(s * (-1, 1, 1), x[1], -recess) for s in shapes]) for coat, shapes in coats
         ]
-        surround = surround.joined(Item.of("door", *second))
-    return {"shut": [surround.joined(leaf)], "open": [surround, leaf], "bare": [surround]}[state]
+        leaf = leaf.joined(Item.of("door", *second))
+    if state != "shut":
+        return [surround, leaf] if state == "open" else [surround]
+    return [leaf, surround.named("wall")]
 
 
 def doorway(rand: Random, width: float, height: float, thickness: float) -> Group:
@@ -110,7 +112,10 @@ def window(rand: Random, width: float, z: Span) -> Group:
     x, recess, bar = about(width), rand.pick(rand(0.03, 0.2), rand(0.1, 0.5)), rand(0.03, 0.1)
     y, finish = (-recess - 0.05, -recess), rand.pick(m.white, m.white, m.hard, m.grey)(rand)
     bars = frame(inset(x, -0.03), (y[0], rand.pick(-0.002, 0.02)), inset(z, -0.03), 0.035)
-    if rand.chance(0.4):
+    # A deep reveal is part of the wall, and a shallow one part of the window's frame.
+    reveal = [Item.of("wall", (rand.pick(finish, m.paint(rand)), bars))] if recess > 0.1 else []
+    bars = [] if reveal else bars
+    if not reveal and rand.chance(0.6):
         bars += frame(inset(x, -0.09), (0, 0.02), inset(z, -0.09), 0.09)
     if rand.chance(0.6):
         bars.append(box(inset(x, -0.05), (-recess, rand(0.02, 0.1)), (z[0] - 0.035, z[0] + 0.008)))
@@ -125,7 +130,7 @@ def window(rand: Random, width: float, z: Span) -> Group:
         slats = sheet(np.array(x), at + rand(0, 0.015) * (np.arange(24) % 2)[:, None], up)
         blind = rand.pick(m.white, m.white, m.grey, m.wood, m.dark)(rand)
         coats.append((blind._replace(loss=rand(0, 0.3), pattern=rand(0.03, 0.25)), [slats]))
-    for _ in range(rand.pick(0, 0, 2, int(5 * width))):  # false returns from the glass and beyond
+    for _ in range(rand.pick(0, 0, 1, int(2 * width))):  # false returns from the glass and beyond
         spans = (
             about(rand(0.1, 0.6), rand(*x)),
             about(rand(0.05, 0.5), y[0] - rand(0.1, 0.7)),
@@ -137,7 +142,7 @@ def window(rand: Random, width: float, z: Span) -> Group:
                 [crumpled(rand, pad(*spans, 0.8), 0.5)],
             )
         )
-    return [Item.of("window", *coats)]
+    return [Item.of("window", *coats), *reveal]
 
 
 def curtains(rand: Random, width: float, z: Span, ceiling: float) -> Group:
