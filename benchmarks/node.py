@@ -42,7 +42,7 @@ def resident(pid: int, field: str = "VmRSS") -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 2**20
 
 
-def _message(cloud: Cloud) -> PointCloud2:
+def cloud_message(cloud: Cloud) -> PointCloud2:
     return messages.cloud(Header(frame_id="map"), to_table(cloud, packed_colour=True))
 
 
@@ -66,7 +66,7 @@ def _row(name: str, cloud: Cloud, folder: Path) -> list[str]:
             peer.until(all_came)
             return [seconds[number] for number in range(len(heard))]
 
-        publisher.publish(_message(cloud))
+        publisher.publish(cloud_message(cloud))
         start = time.perf_counter()
         node = peer.start("device:=cpu")
         first = max(waits(start))
@@ -74,7 +74,7 @@ def _row(name: str, cloud: Cloud, folder: Path) -> list[str]:
         for _ in range(5 if len(cloud) > 1e6 else 15):
             # A map that had not moved would be answered from the tiles of the last.
             cloud = Cloud(cloud.xyz + np.float32(0.002), cloud.rgb)
-            data = serialize_message(_message(cloud))
+            data = serialize_message(cloud_message(cloud))
             time.sleep(0.2)
             alone = timed(partial(segmenter, cloud))
             time.sleep(0.2)

@@ -17,11 +17,12 @@ PATIENCE = 120  # seconds; a first run compiles the kernels
 
 
 class Process:
-    def __init__(self, command, log):
+    def __init__(self, command, log, own_session=True):
         self._log = log
+        self._send = os.killpg if own_session else os.kill
         with log.open("w") as file:
             self.handle = subprocess.Popen(
-                command, stdout=file, stderr=file, cwd=log.parent, start_new_session=True
+                command, stdout=file, stderr=file, cwd=log.parent, start_new_session=own_session
             )
 
     @property
@@ -31,7 +32,7 @@ class Process:
     def stop(self, number=signal.SIGINT):
         """As a terminal does it: to the whole group."""
         if self.handle.poll() is None:
-            os.killpg(self.handle.pid, number)
+            self._send(self.handle.pid, number)
         return self.handle.wait(PATIENCE)
 
 
@@ -47,17 +48,17 @@ class Peer:
         self._spin = lambda: rclpy.spin_once(self.node, timeout_sec=0.05)
         self._folder, self.processes, self._clients = folder, [], {}
 
-    def run(self, *command):
-        self.processes.append(Process(command, self._folder / f"{len(self.processes)}.log"))
+    def run(self, *command, own_session=True):
+        log = self._folder / f"{len(self.processes)}.log"
+        self.processes.append(Process(command, log, own_session))
         return self.processes[-1]
 
-    def start(self, *parameters, executable="segment_node", topic="/map"):
+    def start(self, *parameters, executable="segment_node", topic="/map", own_session=True):
         options = [word for each in parameters for word in ("-p", each)]
         defaults = self.prefix / "share/ipca_ros/config/ipca.yaml"
         program = self.prefix / "lib/ipca_ros" / executable
-        return self.run(
-            program, "--ros-args", "-r", f"~/input:={topic}", "--params-file", defaults, *options
-        )
+        words = ["--ros-args", "-r", f"~/input:={topic}", "--params-file", defaults, *options]
+        return self.run(program, *words, own_session=own_session)
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE

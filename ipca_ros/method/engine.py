@@ -13,6 +13,7 @@ from ipca_ros.cuda_ops.selfcheck import enable_kernels
 from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.grid import Grid, SparseGrid
 from ipca_ros.ops.spconv_engine import SpconvGrids
+from ipca_ros.ops.threads import fixed_threads, free_cores_only
 
 
 class Engine:
@@ -35,14 +36,14 @@ class Engine:
             self.warning = enable_kernels(self.device)
 
     @contextmanager
-    def running(self, threads: int) -> Iterator[None]:
-        """For the calling thread. No `threads` leaves torch's own number."""
-        before = torch.get_num_threads()
-        torch.set_num_threads(threads or before)
+    def running(self, threads: int, fixed: bool = False) -> Iterator[None]:
+        """For the calling thread. `threads` is the most to use, and 0 is torch's own number.
+
+        Fewer are used while other processes keep cores busy, unless the number is `fixed`.
+        Training fixes it, because the last bits of torch's gradients depend on it.
+        """
+        cores = fixed_threads(threads) if fixed else free_cores_only(threads)
         # Triton launches on the current GPU, wherever the tensors are.
         current = torch.cuda.device(self.device if self.device.type == "cuda" else -1)
-        try:
-            with twins_only(self.name == "torch" or bool(self.warning)), current:
-                yield
-        finally:
-            torch.set_num_threads(before)
+        with cores, twins_only(self.name == "torch" or bool(self.warning)), current:
+            yield

@@ -6,6 +6,11 @@ import numba
 import numpy as np
 import torch
 
+from ipca_ros.ops.threads import follow_load
+
+# Numba would prefer TBB where it is installed. Its threads would then compete with torch's.
+numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]
+
 _SHARED = threading.local()  # Numba keeps its number of threads for each calling thread
 
 
@@ -16,6 +21,7 @@ def view(tensor: torch.Tensor) -> np.ndarray:
 
 def share_threads() -> int:
     """Give the next Numba kernel as many threads as torch has, and return that number."""
+    follow_load()
     wanted = torch.get_num_threads()
     threads = min(wanted, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     if getattr(_SHARED, "threads", 0) != threads:
