@@ -18,7 +18,7 @@
     scan_cell: 0.03     # metres between the points of accumulated scans
     max_cells: 8000000  # of accumulated scans; the longest unseen go first
 
-    threads: 0          # CPU threads; 0 is one for each core
+    threads: 0          # the most CPU threads; 0 is one for each core that is free
     min_period: 0.0     # seconds of rest between runs
     region: ""          # "x0,y0,z0,x1,y1,z1" in metres; points outside get no label
     gpu_memory: 0.0     # GiB; 0 is no limit

@@ -2,10 +2,11 @@
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.keys import HALVES, STEPS, pack
 
@@ -29,7 +30,7 @@ def _cell_keys(xyz: Tensor, frame: Tensor) -> Tensor:
     return torch.from_numpy(keys)
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _keys(xyz: np.ndarray, frame: np.ndarray, keys: np.ndarray) -> None:
     for row in prange(len(xyz)):
         x, y, z = np.float64(xyz[row, 0]), np.float64(xyz[row, 1]), np.float64(xyz[row, 2])
@@ -61,7 +62,7 @@ def _cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Ten
     return torch.from_numpy(sums)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _sums(xyz: np.ndarray, rgb: np.ndarray, cell: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(xyz)):
         place = np.uint64(cell[row])
@@ -93,7 +94,7 @@ def _cell_means(sums: Tensor, frame: Tensor, size: float) -> tuple[Tensor, Tenso
     return torch.from_numpy(xyz), torch.from_numpy(within), torch.from_numpy(rgb)
 
 
-@njit(cache=True, parallel=True, nogil=True, error_model="numpy")
+@compiled(parallel=True, nogil=True, error_model="numpy")
 def _means(
     sums: np.ndarray, frame: np.ndarray, size: float,
     xyz: np.ndarray, within: np.ndarray, rgb: np.ndarray,

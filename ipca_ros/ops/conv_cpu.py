@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 
 from ipca_ros.ops import simd
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.norm import Norm, norm_relu
 from ipca_ros.ops.simd import CHANNELS, LANES, PAIRS, WIDE
 
@@ -67,7 +68,7 @@ def _vectors(columns: int) -> int:
     return 2 if columns in (2 * LANES, 4 * LANES) else 3
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _convolve(
     threads: int, x: np.ndarray, weight: np.ndarray, table: np.ndarray, add: np.ndarray,
     out: np.ndarray,
@@ -82,7 +83,7 @@ def _convolve(
         _convolve_rows(x, weight, table, add, out, first, min(first + share, len(out)))
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _convolve_rows(
     x: np.ndarray, weight: np.ndarray, table: np.ndarray, add: np.ndarray, out: np.ndarray,
     low: int, high: int,
@@ -120,7 +121,7 @@ def _convolve_rows(
         flat[:] = 0
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _weight_gradient(
     threads: int, x: np.ndarray, grad: np.ndarray, table: np.ndarray, out: np.ndarray
 ) -> None:

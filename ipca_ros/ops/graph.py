@@ -2,10 +2,10 @@
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from ipca_ros.ops.bridge import view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.pairs import pack_pair
 
@@ -35,7 +35,7 @@ def _components(nodes: int, first: Tensor, second: Tensor) -> tuple[Tensor, int]
     return torch.from_numpy(labels), count
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _union_find(nodes: int, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, int]:
     parent = np.arange(nodes)
     for edge in range(len(first)):
@@ -75,7 +75,7 @@ def _cheapest_edges(first: Tensor, second: Tensor, weights: Tensor, limit: Tenso
     return torch.from_numpy(_cheapest(*map(view, (first, second, weights, limit))))
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _cheapest(
     first: np.ndarray, second: np.ndarray, weights: np.ndarray, limit: np.ndarray
 ) -> np.ndarray:
@@ -106,7 +106,7 @@ def _contract(
     return torch.from_numpy(a), torch.from_numpy(b), torch.from_numpy(kept)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _between(
     merged: np.ndarray, first: np.ndarray, second: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,10 +2,11 @@
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.keys import COLUMNS, pack
 from ipca_ros.ops.sorting import sort_keys
@@ -60,7 +61,7 @@ def _sorted_pairs(
     return torch.from_numpy(first), torch.from_numpy(second)
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _search(
     threads: int, limit: np.float32, queries: np.ndarray, query_keys: np.ndarray,
     query_rows: np.ndarray, points: np.ndarray, keys: np.ndarray, rows: np.ndarray,
@@ -87,7 +88,7 @@ def _search(
     return first, second
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _partners(
     queries: np.ndarray, query_keys: np.ndarray, points: np.ndarray, keys: np.ndarray,
     limit: np.float32, ends: np.ndarray,

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 
 EPSILON = 1e-4
@@ -38,7 +39,7 @@ def _norm_relu(x: Tensor, norm: Norm) -> Tensor:
     return out
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _affine_relu(
     threads: int, x: np.ndarray, out: np.ndarray,
     mean: np.ndarray, variance: np.ndarray, weight: np.ndarray, bias: np.ndarray,

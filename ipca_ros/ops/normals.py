@@ -10,6 +10,7 @@ from numba import njit, prange
 from torch import Tensor
 
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 
 
@@ -70,7 +71,7 @@ def _estimate_normals(xyz: Tensor, first: Tensor, second: Tensor) -> tuple[Tenso
     return torch.from_numpy(normals), torch.from_numpy(roughness)
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _normals(
     xyz: np.ndarray, first: np.ndarray, second: np.ndarray, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.keys import COLUMNS
 
@@ -37,7 +38,7 @@ def _neighbour_table(keys: Tensor) -> Tensor:
     return table
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _merge(keys: np.ndarray, table: np.ndarray, threads: int) -> None:
     """The keys shifted to a column are sorted too, so one merge finds that column for all.
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.pairs import MAX_SECOND, first_of, pack_pair, second_of
 from ipca_ros.ops.sorting import distinct
@@ -43,7 +44,7 @@ def _max_of_rows(values: Tensor, rows: Tensor) -> Tensor:
     return torch.from_numpy(_maxima(view(values), view(rows)))
 
 
-@njit(cache=True, parallel=True, nogil=True, fastmath=True)
+@compiled(parallel=True, nogil=True, fastmath=True)
 def _maxima(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     maxima = np.empty((len(rows), values.shape[1]), values.dtype)
     for group in prange(len(rows)):

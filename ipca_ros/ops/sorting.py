@@ -6,6 +6,7 @@ from numba import njit
 from torch import Tensor
 
 from ipca_ros.ops.bridge import view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 
 
@@ -43,7 +44,7 @@ def _sort_keys(keys: Tensor) -> tuple[Tensor, Tensor]:
     return keys.index_select(0, order), order
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _number(
     keys: np.ndarray, table: np.ndarray, bits: int, found: np.ndarray, numbers: np.ndarray,
     count: int, row: int,
@@ -78,7 +79,7 @@ def _slot(table: np.ndarray, bits: int, found: np.ndarray, key: int) -> np.uint6
     return slot
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _renumber(numbers: np.ndarray, order: np.ndarray) -> None:
     ranks = np.empty_like(order)
     for rank in range(len(order)):
@@ -87,7 +88,7 @@ def _renumber(numbers: np.ndarray, order: np.ndarray) -> None:
         numbers[row] = ranks[np.uint64(numbers[row])]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _counting_sort(numbers: np.ndarray, count: int) -> np.ndarray:
     starts, order = np.zeros(count + 1, np.int64), np.empty_like(numbers)
     for number in numbers:
