@@ -7,11 +7,11 @@ finds the nearest floor on the far side of a wall.
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
 from ipca_ros.maps.storeys import Storeys, heights
 from ipca_ros.method.labels import Labels
 from ipca_ros.method.voxels import Voxels
+from ipca_ros.ops.compiling import compiled
 
 _COLUMN = 0.1  # metres
 _RAYS = np.exp(2j * np.pi * np.arange(36) / 36) / 2  # one step of each: half a column
@@ -41,7 +41,7 @@ def without_ghosts(
     return replace(labels, scores=labels.scores * labels.scores.new_tensor(real)[:, None])
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _plan(
     xyz: np.ndarray, label: np.ndarray, proposal: np.ndarray,
     is_floor: np.ndarray, is_wall: np.ndarray, count: int, side: int,
@@ -65,7 +65,7 @@ def _plan(
     return plan, sums
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _behind_walls(
     plan: np.ndarray, sums: np.ndarray, built_in: np.ndarray, tall: float
 ) -> np.ndarray:

@@ -1,11 +1,11 @@
 """Points on the faces of a mesh."""
 
 import numpy as np
-from numba import njit
 
 from ipca_ros.basics.limits import MAX_POINTS
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
+from ipca_ros.ops.compiling import compiled
 
 _PER_VOXEL = 6  # points on a voxel's worth of face
 _PLASTIC = 1.324717957244746  # its inverse powers spread a sequence evenly over the unit square
@@ -34,7 +34,7 @@ def fill_faces(cloud: Cloud, voxel: float) -> Cloud:
     return Cloud(filled(cloud.xyz), None if cloud.rgb is None else filled(cloud.rgb))
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _on_faces(values: np.ndarray, faces: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """[sum of counts, 3]: the vertices' [N, 3] values at so many places on each of [F, 3] faces."""
     inner, row = np.empty((counts.sum(), 3)), 0

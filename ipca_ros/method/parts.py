@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ipca_ros.method.architecture import PartsConfig
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.graph import NO_EDGE, cheapest_edges, components, contract
 from ipca_ros.ops.pairs import first_of, pack_pair, second_of
@@ -84,7 +85,7 @@ def _edge_weights(
     return torch.from_numpy(_weights(view(voxels), view(first), view(second), *factors))
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _weights(
     voxels: np.ndarray, first: np.ndarray, second: np.ndarray, step: Any, colour: Any
 ) -> np.ndarray:

@@ -1,13 +1,14 @@
 """From scored masks of voxels to objects with boxes, and to the labels of points."""
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 from scipy.spatial.transform import Rotation
 
 from ipca_ros.basics.classes import NO_LABEL
 from ipca_ros.cloud import Hypothesis, Instance
 from ipca_ros.objects.occupancy import Occupancy
 from ipca_ros.ops.bridge import share_threads
+from ipca_ros.ops.compiling import compiled
 
 MIN_HYPOTHESIS = 0.001  # the paper's least score
 
@@ -16,7 +17,7 @@ _TURNS = np.r_[_YAWS, _YAWS + np.pi / 2]
 _OUTLINE_VOXELS = 400  # enough to find the turn
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _outlines(xyz: np.ndarray, instance: np.ndarray, count: int) -> np.ndarray:
     """[count, turns] each object's extent along each of `_TURNS`, from a sample of its voxels."""
     cosines, sines = np.cos(_TURNS).astype(np.float32), np.sin(_TURNS).astype(np.float32)
@@ -38,7 +39,7 @@ def _outlines(xyz: np.ndarray, instance: np.ndarray, count: int) -> np.ndarray:
     return high - low
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _bounds(
     threads: int, xyz: np.ndarray, of_point: np.ndarray, instance: np.ndarray, axes: np.ndarray,
     given: int,
@@ -116,7 +117,7 @@ def label_points(
     return outputs[0], outputs[1], outputs[2]
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _spread(
     of_point: np.ndarray, instance: np.ndarray, label: np.ndarray, ids: np.ndarray,
     scores: np.ndarray, point_ids: np.ndarray, point_labels: np.ndarray, point_scores: np.ndarray,

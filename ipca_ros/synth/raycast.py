@@ -1,10 +1,11 @@
 """Depth images of a triangle soup, fused into cells."""
 
 import numpy as np
-from numba import njit
+
+from ipca_ros.ops.compiling import compiled
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _cast(corners: np.ndarray, tangent: float, depth: np.ndarray, face: np.ndarray) -> None:
     """Fill `depth` and `face`, [rows, columns], from [F, 3, 3] corners in the camera's frame.
 
@@ -44,7 +45,7 @@ def _cast(corners: np.ndarray, tangent: float, depth: np.ndarray, face: np.ndarr
                         depth[row, column], face[row, column] = z, f
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _fuse(
     depth: np.ndarray,
     face: np.ndarray,
@@ -94,7 +95,7 @@ def _fuse(
     return used
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def blur(cells: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """[N, C] means and [N] counts over the 3x3x3 block around each of [N, 3] positive cells."""
     slots = np.zeros(
@@ -163,7 +164,7 @@ class Fusion:
         return sums[:, :3] / sums[:, 6:7], sums[:, 3:6] / sums[:, 6:7], sums[:, 7].astype(int)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _into_camera(xyz: np.ndarray, axes: np.ndarray, position: np.ndarray) -> np.ndarray:
     seen = np.empty_like(xyz)
     for n in range(len(xyz)):
