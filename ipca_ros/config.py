@@ -75,7 +75,7 @@ class Settings(Checked):
     )
     threads: int = setting(
         0,
-        "CPU threads; 0 is one for each core. Fewer leave more to the rest of the robot.",
+        "The most CPU threads; 0 is one for each core. Fewer are used while cores are busy.",
         0,
         1024,
     )

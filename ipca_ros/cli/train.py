@@ -82,7 +82,7 @@ def train(
 
     start = SHIPPED if init == "shipped" else Path(init) if init else None
     engine = Engine(replace(settings, device=own_device(settings.device)))
-    context.with_resource(engine.running(settings.threads))
+    context.with_resource(engine.running(settings.threads, fixed=True))
     processes = context.with_resource(ProcessGroup.joined(engine.device))
     run = Run(
         stages, training, validation, out, start, engine.device, processes, workers, common.progress
