@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("real", nargs="*", type=Path)
     parser.add_argument("--device", default="cuda")
     options = parser.parse_args()
-    device = choose_device(options.device)
+    device, _ = choose_device(options.device)
     on_gpu = device.type == "cuda"
     print(torch.cuda.get_device_name(device) if on_gpu else "A rehearsal on the CPU", flush=True)
     failed = subprocess.run([sys.executable, "-m", "pytest", "-q", "test/cuda_ops"]).returncode

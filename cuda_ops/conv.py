@@ -11,6 +11,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from ipca_ros.ops.conv import ConvKernels, sparse_conv
 from ipca_ros.ops.norm import EPSILON, Norm
 
 _EPSILON = tl.constexpr(EPSILON)
@@ -34,7 +35,7 @@ def gradient_tile(rows: int, inputs: int, outputs: int) -> dict[str, int]:
     return {"SPAN": span, "ROWS": _ROWS, "DEPTH": _tile(inputs, 64), "COLUMNS": _tile(outputs, 64)}
 
 
-@triton.jit(do_not_specialize=["rows"], do_not_specialize_on_alignment=["table"])
+@triton.jit(do_not_specialize=["rows", "table"])
 def convolve_kernel(
     x: tl.tensor, weight: tl.tensor, table: tl.tensor, out: tl.tensor, add: tl.tensor,
     mean: tl.tensor, variance: tl.tensor, gain: tl.tensor, bias: tl.tensor, rows: tl.tensor,
@@ -84,7 +85,7 @@ def convolve(
     return out
 
 
-@triton.jit(do_not_specialize=["rows"], do_not_specialize_on_alignment=["table"])
+@triton.jit(do_not_specialize=["rows", "table"])
 def weight_gradient_kernel(
     x: tl.tensor, grad: tl.tensor, table: tl.tensor, out: tl.tensor, rows: tl.tensor,
     INPUTS: tl.constexpr, OUTPUTS: tl.constexpr,
@@ -119,3 +120,6 @@ def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
         x.contiguous(), grad, table, shares, rows, inputs, outputs, **tile
     )
     return shares.sum(0).to(x.dtype)
+
+
+sparse_conv.on_cuda(ConvKernels(convolve, weight_gradient))

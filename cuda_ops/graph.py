@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ipca_ros.ops.graph import NO_EDGE, number_roots
+from ipca_ros.ops.graph import NO_EDGE, cheapest_edges, components, number_roots
 
 _BLOCK = 256
 
@@ -27,7 +27,7 @@ def _root(parent: tl.tensor, node: tl.tensor, live: tl.tensor) -> tl.tensor:
     return node
 
 
-@triton.jit(do_not_specialize=["edges"], do_not_specialize_on_alignment=["first", "second"])
+@triton.jit(do_not_specialize=["edges", "first", "second"])
 def link_kernel(
     parent: tl.tensor, first: tl.tensor, second: tl.tensor, edges: tl.tensor, BLOCK: tl.constexpr
 ) -> None:
@@ -51,7 +51,8 @@ def roots_kernel(
     tl.store(roots + node, _root(parent, node, node < nodes).to(tl.int64), node < nodes)
 
 
-def components(nodes: int, first: Tensor, second: Tensor) -> tuple[Tensor, int]:
+@components.on_cuda
+def _components(nodes: int, first: Tensor, second: Tensor) -> tuple[Tensor, int]:
     parent, roots = (
         torch.arange(nodes, dtype=torch.int32, device=first.device),
         first.new_empty(nodes),
@@ -78,7 +79,8 @@ def cheapest_kernel(
     tl.atomic_min(best + b, rank, live, sem="relaxed")
 
 
-def cheapest_edges(first: Tensor, second: Tensor, weights: Tensor, limit: Tensor) -> Tensor:
+@cheapest_edges.on_cuda
+def _cheapest_edges(first: Tensor, second: Tensor, weights: Tensor, limit: Tensor) -> Tensor:
     best = first.new_full((len(limit),), NO_EDGE)
     arrays = (each.contiguous() for each in (first, second, weights, limit))
     cheapest_kernel[(triton.cdiv(len(first), _BLOCK),)](best, *arrays, len(first), _BLOCK)

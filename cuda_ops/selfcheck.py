@@ -1,15 +1,16 @@
 """The Triton kernels are put to use only once they have agreed with their twins on the device."""
 
-import logging
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
+from subprocess import CalledProcessError
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ipca_ros.ops.conv import ConvKernels, sparse_conv
-from ipca_ros.ops.dispatch import Primitive, twins_only
+from ipca_ros.ops.conv import sparse_conv
+from ipca_ros.ops.dispatch import PRIMITIVES, Primitive, twins_only
 from ipca_ros.ops.graph import cheapest_edges, components
 from ipca_ros.ops.keys import pack
 from ipca_ros.ops.norm import Norm
@@ -19,13 +20,10 @@ Kernels = dict[Primitive[..., Any], Callable[..., Any]]
 
 
 def triton_kernels() -> Kernels:
-    from ipca_ros.cuda_ops import conv, graph
-
-    return {
-        sparse_conv: ConvKernels(conv.convolve, conv.weight_gradient),
-        components: graph.components,
-        cheapest_edges: graph.cheapest_edges,
-    }
+    """Importing a module registers its kernels. That needs Triton, so it waits for a GPU."""
+    for module in ("conv", "graph"):
+        import_module(f"ipca_ros.cuda_ops.{module}")
+    return {each: each.kernels["cuda"] for each in PRIMITIVES if "cuda" in each.kernels}
 
 
 def check(kernels: Kernels, device: torch.device) -> None:
@@ -69,9 +67,20 @@ def check(kernels: Kernels, device: torch.device) -> None:
     agree(sparse_conv, got, wanted, 1e-3)
 
 
+def _advice(error: Exception) -> str:
+    if isinstance(error, ImportError):
+        return f"Install the Triton that goes with torch {torch.__version__}"
+    # Triton builds a small C module at its first launch.
+    if isinstance(error, CalledProcessError) or "C compiler" in str(error):
+        return "Triton needs gcc and python3-dev"
+    if isinstance(error, OSError):
+        return "Triton needs a folder to write to: see that TRITON_CACHE_DIR names one"
+    return "Results are still right. Please report this"
+
+
 @cache
-def enable_kernels(device: torch.device) -> str:
-    """Empty if the kernels now serve the device. Otherwise why not, which is also logged."""
+def kernel_fault(device: torch.device) -> str:
+    """Empty if the kernels agree with their twins on the device; otherwise why not."""
     try:
         kernels = triton_kernels()
         with (
@@ -80,12 +89,8 @@ def enable_kernels(device: torch.device) -> str:
         ):
             check(kernels, device)
     except Exception as error:  # no Triton, no C compiler, a GPU that it does not know, a mismatch
-        reason = f"{type(error).__name__}: {error}"
-        warning = (
-            f"{device} runs plain torch, since the Triton kernels failed their check ({reason})"
+        return (
+            f"{device} runs plain torch, since the Triton kernels failed their check "
+            f"({type(error).__name__}: {error}). {_advice(error)}"
         )
-        logging.getLogger("ipca_ros").warning(warning)
-        return warning
-    for primitive, kernel in kernels.items():
-        primitive.kernels[device.type] = kernel
     return ""

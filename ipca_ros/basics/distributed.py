@@ -15,9 +15,14 @@ T = TypeVar("T")
 _PATIENCE = timedelta(hours=12)  # for the slowest member. torchrun itself notices one that dies
 
 
+def _under_torchrun() -> bool:
+    # A torch that was built without `distributed`, as Jetson's are, has only `is_available`.
+    return distributed.is_available() and distributed.is_torchelastic_launched()
+
+
 def own_device(name: str) -> str:
     """Under torchrun, each process of a machine takes a GPU of its own."""
-    if distributed.is_torchelastic_launched() and name in ("auto", "cuda"):
+    if _under_torchrun() and name in ("auto", "cuda"):
         return f"cuda:{os.environ['LOCAL_RANK']}" if torch.cuda.is_available() else name
     return name
 
@@ -30,7 +35,7 @@ class ProcessGroup:
     @classmethod
     @contextmanager
     def joined(cls, device: torch.device) -> Iterator["ProcessGroup"]:
-        if not distributed.is_torchelastic_launched():
+        if not _under_torchrun():
             yield cls()
             return
         backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"

@@ -14,7 +14,7 @@ import typer
 from ipca_ros.cli import common
 from ipca_ros.errors import InputError
 
-_CORE = ("numpy", "scipy", "numba", "safetensors")
+_CORE = ("numpy", "scipy", "numba", "safetensors", "platformdirs")
 _FORMATS = ("pypcd4", "laspy", "lazrs", "pye57", "trimesh", "rosbags", "matplotlib")
 _ROS_EXTRAS = {
     "launch_ros": ("launch-ros", "ros2 launch"),
@@ -58,7 +58,9 @@ def _device(name: str) -> str:
 
     from ipca_ros.basics.device import choose_device
 
-    device = choose_device(name)
+    device, note = choose_device(name)
+    if note:
+        raise _Optional(note)
     if device.type == "cuda":
         return f"{device}, {torch.cuda.get_device_name(device)}"
     if name == "auto" and shutil.which("nvidia-smi"):
@@ -80,8 +82,8 @@ def _kernels(device: str) -> str:
 
     cloud = generate_room(1_000_000, kind="living", sensor="handheld", spacing=0.04).cloud
     segmenter = Segmenter.load(device=device)
-    if segmenter.engine.warning:
-        raise InputError(f"{segmenter.engine.warning}. Triton needs gcc and python3-dev")
+    if segmenter.engine.device.type == "cuda" and segmenter.engine.warning:
+        raise InputError(segmenter.engine.warning)
     twins, found = Segmenter.load(device="cpu", engine="torch")(cloud), segmenter(cloud)
     if (same := (found.label == twins.label).mean()) < 0.98:
         raise InputError(
@@ -89,6 +91,14 @@ def _kernels(device: str) -> str:
             "torch, and report this with these lines"
         )
     return f"they agree with plain torch; a room takes {segmenter(cloud).seconds['total']:.2f} s"
+
+
+def _cache() -> str:
+    from ipca_ros.ops.compiling import cache_folder
+
+    if folder := cache_folder():
+        return f"the kernels are kept in {folder}"
+    raise _Optional("the kernels cannot be kept. Set NUMBA_CACHE_DIR to a folder that is writable")
 
 
 def _ros() -> str:
@@ -112,6 +122,7 @@ def doctor(model: common.Model = None, device: common.Device = None) -> None:
         ("device", partial(_device, device or "auto"), ("torch",)),
         ("model", partial(_model, model), ("torch", "libraries")),
         ("kernels", partial(_kernels, device or "auto"), ("torch", "libraries", "device")),
+        ("cache", _cache, ("libraries",)),
         ("ROS", _ros, ()),
     ]
     for name, (package, use) in _ROS_EXTRAS.items():

@@ -1,5 +1,6 @@
 """What runs a model: the kernels, their plain torch twins, or spconv."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from ipca_ros.basics.device import choose_device
 from ipca_ros.config import Settings
-from ipca_ros.cuda_ops.selfcheck import enable_kernels
+from ipca_ros.cuda_ops.selfcheck import kernel_fault
 from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.grid import Grid, SparseGrid
 from ipca_ros.ops.spconv_engine import SpconvGrids
@@ -17,10 +18,11 @@ from ipca_ros.ops.threads import fixed_threads, free_cores_only
 
 
 class Engine:
-    """`warning` says why a GPU runs the twins where kernels were wanted; otherwise it is empty."""
+    """`warning` says why a GPU is not used, or runs the twins where kernels were wanted."""
 
     def __init__(self, settings: Settings) -> None:
-        self.name, self.device = settings.engine, choose_device(settings.device)
+        self.name = settings.engine
+        self.device, self.warning = choose_device(settings.device)
         self.grid: Callable[[Tensor], Grid] = SparseGrid
         if self.name == "spconv":
             self.grid = SpconvGrids(self.device)
@@ -31,9 +33,12 @@ class Engine:
             total = torch.cuda.get_device_properties(self.device).total_memory / 2**30
             share = min(settings.gpu_memory / total, 1.0)
             torch.cuda.set_per_process_memory_fraction(share, self.device.index)
-        self.warning = ""
-        if self.device.type == "cuda" and self.name != "torch":
-            self.warning = enable_kernels(self.device)
+        self._twins_only = self.name == "torch"
+        if self.device.type == "cuda" and not self._twins_only:
+            self.warning = kernel_fault(self.device)
+            self._twins_only = bool(self.warning)
+        if self.warning:
+            logging.getLogger("ipca_ros").warning(self.warning)
 
     @contextmanager
     def running(self, threads: int, fixed: bool = False) -> Iterator[None]:
@@ -45,5 +50,5 @@ class Engine:
         cores = fixed_threads(threads) if fixed else free_cores_only(threads)
         # Triton launches on the current GPU, wherever the tensors are.
         current = torch.cuda.device(self.device if self.device.type == "cuda" else -1)
-        with cores, twins_only(self.name == "torch" or bool(self.warning)), current:
+        with cores, twins_only(self._twins_only), current:
             yield

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import update_wrapper
-from typing import Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from torch import Tensor
 
@@ -12,6 +12,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _TWINS_ONLY = ContextVar("twins_only", default=False)
+PRIMITIVES: list["Primitive[..., Any]"] = []  # of the modules that have been imported
 
 
 class Primitive(Generic[P, R]):
@@ -21,9 +22,14 @@ class Primitive(Generic[P, R]):
         update_wrapper(self, twin)
         self.twin = twin
         self.kernels: dict[str, Callable[P, R]] = {}
+        PRIMITIVES.append(self)
 
     def on_cpu(self, kernel: Callable[P, R]) -> Callable[P, R]:
         self.kernels["cpu"] = kernel
+        return kernel
+
+    def on_cuda(self, kernel: Callable[P, R]) -> Callable[P, R]:
+        self.kernels["cuda"] = kernel
         return kernel
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:

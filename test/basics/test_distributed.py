@@ -4,6 +4,7 @@ import shutil
 import torch
 from helpers import torchrun
 
+from ipca_ros.basics.distributed import ProcessGroup, own_device
 from ipca_ros.io.rooms import write_room
 from ipca_ros.synth.rooms import generate_room
 
@@ -42,3 +43,18 @@ def test_workers_share_the_inputs_of_segment_and_evaluate_and_train(tmp_path, mo
     options = "-o model --init shipped --steps 2 --workers 0"
     run = torchrun("-m", "ipca_ros", "train", ".", *options.split())
     assert run.returncode == 0 and run.stdout.count("validation  ap ") == 1, run.stderr
+
+
+def test_a_torch_without_distributed_works_alone(monkeypatch):
+    monkeypatch.setattr(torch.distributed, "is_available", lambda: False)
+    for name in (
+        "is_torchelastic_launched",
+        "init_process_group",
+        "all_gather_object",
+        "broadcast",
+    ):
+        monkeypatch.delattr(torch.distributed, name)
+    assert own_device("auto") == "auto"
+    with ProcessGroup.joined(torch.device("cpu")) as processes:
+        processes.follow_leader([torch.zeros(1)])
+        assert processes.leads and processes.gather(processes.share([1, 2])) == [1, 2]

@@ -17,8 +17,7 @@ def compiled(kernel, types, **constants):
     aligned = {
         (number,): [["tt.divisibility", 16]]
         for number, parameter in enumerate(kernel.params)
-        if signature[parameter.name].startswith("*")
-        and not parameter.do_not_specialize_on_alignment
+        if signature[parameter.name].startswith("*") and not parameter.do_not_specialize
     }
     source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
     binary = triton.compile(source, GPUTarget("cuda", int(sys.argv[1]), 32))

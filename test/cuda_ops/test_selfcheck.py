@@ -1,34 +1,45 @@
 import pytest
+import torch
 
 from ipca_ros.cuda_ops import selfcheck
-from ipca_ros.ops.conv import ConvKernels, sparse_conv
-from ipca_ros.ops.graph import components
+from ipca_ros.ops.conv import sparse_conv
+from ipca_ros.ops.graph import cheapest_edges, components
 
 
 @pytest.fixture
-def enable(kernels, device, monkeypatch):
-    for primitive in kernels:
-        monkeypatch.setattr(primitive, "kernels", {})
+def fault(kernels, device, monkeypatch):
     monkeypatch.setattr(selfcheck, "triton_kernels", lambda: kernels)
-    return lambda: selfcheck.enable_kernels.__wrapped__(device)
+    return lambda: selfcheck.kernel_fault.__wrapped__(device)
 
 
-def test_kernels_that_agree_are_put_to_use(enable, kernels, device):
-    assert enable() == ""
-    assert all(primitive.kernels[device.type] is kernel for primitive, kernel in kernels.items())
+def test_the_registered_kernels_pass(fault, kernels):
+    assert set(kernels) == {sparse_conv, components, cheapest_edges}
+    assert fault() == ""
 
 
-def test_a_wrong_kernel_leaves_the_twins_and_is_logged(enable, kernels, caplog):
-    right = kernels[sparse_conv]
-    kernels[sparse_conv] = ConvKernels(lambda *a: 1.01 * right.convolve(*a), right.weight_gradient)
-    assert "sparse_conv disagrees with its twin" in enable()
-    assert "runs plain torch" in caplog.text
-    assert not any(primitive.kernels for primitive in kernels)
+@pytest.mark.parametrize("primitive", [sparse_conv, components, cheapest_edges])
+def test_a_wrong_kernel_is_named(fault, kernels, primitive):
+    def wrong(*arguments):
+        right = primitive.twin(*arguments)
+        return right + 1 if torch.is_tensor(right) else (right[0] + 1, right[1])
+
+    kernels[primitive] = wrong
+    assert f"{primitive.__name__} disagrees with its twin" in fault()
+    assert "gcc" not in fault()
 
 
-def test_a_kernel_that_cannot_run_does_the_same(enable, kernels):
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        (RuntimeError("Failed to find C compiler"), "needs gcc"),
+        (ModuleNotFoundError("No module named 'triton'"), "Install the Triton"),
+        (PermissionError("/.triton"), "TRITON_CACHE_DIR"),
+        (TypeError("jit() got an unexpected keyword argument"), "report this"),
+    ],
+)
+def test_the_advice_fits_the_cause(fault, kernels, error, advice):
     def broken(*_):
-        raise RuntimeError("Failed to find C compiler")
+        raise error
 
     kernels[components] = broken
-    assert "Failed to find C compiler" in enable()
+    assert str(error) in fault() and advice in fault()
