@@ -19,6 +19,9 @@ _SLACK, _TURN = 0.1, 0.09  # to within this distance and this many radians
 _TOUCHING = 0.1
 _NUDGE = 0.5  # an object may be pushed this far on its own
 _SAMPLE = 80  # voxels of an object
+# A hall of like chairs would otherwise weigh millions of pairs of moves. Few rooms reach either.
+_CANDIDATES = 24  # like objects, the nearest, that a known one may have become
+_VOTERS = 24  # neighbours, the nearest, that are asked about an object's move
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,8 @@ def match(known: Shapes, new: Shapes) -> tuple[dict[int, int], np.ndarray]:
 
     free = alike & ~np.isin(a, list(taken)) & ~np.isin(b, list(matches))
     a, b = a[free], b[free]
+    nearest = _rank_among_equals(a) < _CANDIDATES
+    a, b = a[nearest], b[nearest]
     moves = new.centroids[b] - known.centroids[a]
     waiting = [number for number in range(len(new.sizes)) if number not in matches]
     stayed = np.array(sorted(taken), int)
@@ -71,6 +76,42 @@ def match(known: Shapes, new: Shapes) -> tuple[dict[int, int], np.ndarray]:
     misses = np.linalg.norm(moves - shifts[a], axis=1)
     accept((a[pair], b[pair]) for pair in misses.argsort() if misses[pair] < _NUDGE)
     return matches, shifts
+
+
+def _rank_among_equals(values: np.ndarray) -> np.ndarray:
+    """[M] how many equal values come before each."""
+    order = values.argsort(kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(values)) - values[order].searchsorted(values[order])
+    return ranks
+
+
+def _support(centroids: np.ndarray, a: np.ndarray, b: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """[M] how many objects in its company could have moved rigidly along with each move."""
+    movers, mover = np.unique(a, return_inverse=True)
+    places = centroids[movers]
+    # Each mover's moves in a row. The padding is a move that agrees with none.
+    column = _rank_among_equals(a)
+    offered = np.full((len(movers), column.max() + 1, 3), 10 * _CLOSURE)
+    targets = np.full(offered.shape[:2], -1)
+    offered[mover, column], targets[mover, column] = moves, b
+
+    tree = KDTree(places)
+    ranks = list(range(2, min(len(movers), _VOTERS + 1) + 1))  # the nearest is the mover itself
+    if not ranks:
+        return np.zeros(len(a))
+    distances, voters = tree.query(places, ranks)
+    votes = np.zeros(len(a))
+    for length, voter in zip(distances.T[:, mover], voters.T[:, mover], strict=True):
+        change = moves[:, None] - offered[voter]  # [M, candidates, 3]
+        apart = (places[mover] - places[voter])[:, None] + change
+        alike = np.linalg.norm(change, axis=2) < _SLACK + _TURN * length[:, None]
+        rigid = np.abs(np.linalg.norm(apart, axis=2) - length[:, None]) < _SLACK
+        agree = alike & rigid & (targets[voter] != b[:, None])
+        votes += agree.any(1) & (length <= _COMPANY)
+    # Where only some of the company were asked, they stand for all of it.
+    company = tree.query_ball_point(places, _COMPANY, return_length=True) - 1
+    return votes * np.maximum(company / _VOTERS, 1)[mover]
 
 
 def _shifts(
@@ -89,13 +130,7 @@ def _shifts(
     anchored[still] = True
     if len(a) > 1:
         places = centroids[a]
-        first, second = KDTree(places).query_pairs(_COMPANY, output_type="ndarray").T
-        apart = places[first] - places[second]
-        change, length = moves[first] - moves[second], np.linalg.norm(apart, axis=1)
-        agree = np.linalg.norm(change, axis=1) < _SLACK + _TURN * length
-        agree &= np.abs(np.linalg.norm(apart + change, axis=1) - length) < _SLACK  # it is rigid
-        agree &= (a[first] != a[second]) & (b[first] != b[second])
-        support = np.bincount(np.r_[first[agree], second[agree]], minlength=len(a))
+        support = _support(centroids, a, b, moves)
         against = KDTree(centroids[still]).query_ball_point(
             places, _COMPANY / 2, return_length=True
         )

@@ -5,8 +5,6 @@ import io
 import json
 import os
 import threading
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +14,7 @@ import numpy as np
 
 from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.cloud import Hypothesis, Instance
-from ipca_ros.errors import InputError, blaming
+from ipca_ros.errors import InputError, blaming, decoding
 from ipca_ros.objects.matching import Shapes, match
 from ipca_ros.objects.occupancy import Occupancy
 
@@ -42,14 +40,21 @@ def _some(xyz: np.ndarray) -> np.ndarray:
     return xyz[:: 1 + len(xyz) // _SAMPLE]
 
 
+def _distance(entry: _Entry, point: Sequence[float]) -> float:
+    """Metres. The centre counts, so that a point within a hollow object is at that object."""
+    places = np.vstack([entry.xyz, entry.object.center])
+    return float(np.linalg.norm(places - point, axis=1).min())
+
+
 class ObjectMap:
     """An object retires only when its place is seen without it, and its id is never used again.
 
-    Queries are safe from any thread. `frame` names the frame of the maps, and is saved with them.
+    Queries are safe from any thread. `frame` names the frame of the maps, and `stamp` is the newest
+    one's, in nanoseconds. Both are saved with the objects.
     """
 
     def __init__(self, frame: str = "") -> None:
-        self.frame = frame
+        self.frame, self.stamp = frame, 0
         self._entries: dict[int, _Entry] = {}
         self._next_id = 1
         self._survey: Occupancy | None = None  # the newest
@@ -58,13 +63,25 @@ class ObjectMap:
     def query(
         self, label: str = "", near: Sequence[float] | None = None, within: float = np.inf
     ) -> list[Instance]:
-        """Of one class or of all; best first, or nearest first by the centres of their boxes."""
+        """Of one class or of all; best first, or nearest first.
+
+        The distance from `near` is to the nearest of an object's voxels and the centre of its box.
+        """
         entries = self._entries.values()
-        found = [e.object for e in entries if not e.doubted and label in ("", e.object.label)]
+        found = [e for e in entries if not e.doubted and label in ("", e.object.label)]
         if near is None:
-            return sorted(found, key=lambda each: -each.score)
-        distances = np.linalg.norm(np.reshape([o.center for o in found], (-1, 3)) - near, axis=1)
-        return [found[row] for row in distances.argsort(kind="stable") if distances[row] <= within]
+            return sorted((each.object for each in found), key=lambda each: -each.score)
+        distances = np.array([_distance(each, near) for each in found])
+        order = distances.argsort(kind="stable")
+        return [found[row].object for row in order if distances[row] <= within]
+
+    def absence(self, id: int) -> str:
+        """Why `get` gives no object of that id; empty if it gives one."""
+        if entry := self._entries.get(id):
+            return f"object {id} was not found where it last was" if entry.doubted else ""
+        if 0 < id < self._next_id:
+            return f"object {id} is no longer in the map"
+        return f"no object has had the id {id}"
 
     def get(self, id: int) -> Instance | None:
         entry = self._entries.get(id)
@@ -116,14 +133,23 @@ class ObjectMap:
     def replace_with(self, other: "ObjectMap") -> None:
         """Forget all objects and take another map's. New ids go on from the higher of the two."""
         with self._lock:
-            self._entries, self._survey, self.frame = other._entries, other._survey, other.frame
+            self._entries, self._survey = other._entries, other._survey
+            self.frame, self.stamp = other.frame, other.stamp
             self._next_id = max(self._next_id, other._next_id)
+
+    def copy(self) -> "ObjectMap":
+        """It shares the objects' points, which never change, so it is quick."""
+        copied = ObjectMap()
+        with self._lock:
+            copied.replace_with(self)
+        return copied
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """A numpy .npz archive, written whole or not at all."""
         with self._lock:
             entries = [self._lose(each, np.zeros(3)) for each in self._entries.values()]
             header = {"format": FORMAT, "frame": self.frame, "next_id": self._next_id}
+            header["stamp"] = self.stamp
         places = [each.place for each in entries if each.place is not None]
         header["objects"] = [
             dataclasses.asdict(each.object)
@@ -141,16 +167,8 @@ class ObjectMap:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ObjectMap":
-        with blaming(path), Path(path).open("rb") as file:
-            try:
-                return cls._decode(np.lib.npyio.NpzFile(file))
-            except InputError:
-                raise
-            except (
-                zipfile.BadZipFile, zlib.error, EOFError, LookupError, NotImplementedError,
-                RuntimeError, TypeError, ValueError,
-            ) as error:  # fmt: skip
-                raise InputError(f"not an object map, or a damaged one ({error})") from error
+        with blaming(path), Path(path).open("rb") as file, decoding("an object map"):
+            return cls._decode(np.lib.npyio.NpzFile(file))
 
     @classmethod
     def _decode(cls, archive: np.lib.npyio.NpzFile) -> "ObjectMap":
@@ -161,7 +179,7 @@ class ObjectMap:
                 "upgrade it"
             )
         loaded, rows = cls(header["frame"]), header["objects"]
-        loaded._next_id = header["next_id"]
+        loaded._next_id, loaded.stamp = header["next_id"], header.get("stamp", 0)
         voxels, places = (
             np.split(archive[name], np.cumsum([row.pop(count) for row in rows], dtype=int))
             for name, count in (("voxels", "voxels"), ("places", "place"))

@@ -102,13 +102,24 @@ def test_queries_go_by_class_id_and_distance(tracker, office):
     assert np.linalg.norm(objects.points(chairs[0].id).mean(0) - chairs[0].center) < 0.3
 
 
+def test_distance_is_measured_to_the_object(tracker, room):
+    longest = max(tracker(room.cloud).objects, key=lambda each: each.size[0])
+    outward = tracker.objects.points(longest.id) - longest.center
+    end = outward[np.linalg.norm(outward, axis=1).argmax()]
+    beside = longest.center + end * (1 + 0.7 / np.linalg.norm(end))
+    assert np.linalg.norm(beside - longest.center) > 1
+    assert longest in tracker.objects.query(near=beside, within=0.8)
+    assert longest not in tracker.objects.query(near=beside, within=0.6)
+
+
 def test_a_saved_map_opens_whole_and_goes_on(tracker, segmenter, office, tmp_path):
     tracker(moved(office.cloud, (20, 0, 0)))
     before = tracker(office.cloud)
-    tracker.objects.frame = "map"
+    tracker.objects.frame, tracker.objects.stamp = "map", 1_700_000_000_123_456_789
     tracker.objects.save(tmp_path / "my objects")
     loaded = ObjectMap.load(tmp_path / "my objects")
     assert loaded.query() == tracker.objects.query() and loaded.frame == "map"
+    assert loaded.stamp == tracker.objects.stamp
     assert (loaded.points(1) == tracker.objects.points(1)).all()
     assert Tracker(segmenter, loaded)(office.cloud).objects == before.objects
 
