@@ -15,7 +15,8 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             DeclareLaunchArgument("rviz", default_value=installed, description="true opens RViz"),
-            Node(package="ipca_ros", executable="demo_map", output="screen"),
+            # This comes first, so that nothing has started when it refuses an argument.
             IncludeLaunchDescription(segment, launch_arguments={"topic": "/demo_map/map"}.items()),
+            Node(package="ipca_ros", executable="demo_map", output="screen"),
         ]
     )

@@ -1,14 +1,16 @@
 """The node, on a mapper's topic."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 import yaml
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_share_directory, get_packages_with_prefixes
 from launch import LaunchContext, LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
     ExecuteProcess,
+    LogInfo,
     OpaqueFunction,
     RegisterEventHandler,
 )
@@ -17,12 +19,23 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from ipca_ros.ros import launching
+
 CONFIG = Path(get_package_share_directory("ipca_ros")) / "config"
 PRESETS = {path.stem: path for path in sorted(CONFIG.glob("presets/*.yaml"))}
 
 # Every parameter is an argument too. Left empty, it comes from the preset or the parameter file.
-(_DEFAULTS,) = yaml.safe_load((CONFIG / "ipca.yaml").read_text()).values()
-PARAMETERS = _DEFAULTS["ros__parameters"] | {"use_sim_time": False}
+PARAMETERS = launching.parameter_descriptions()
+# Each has its default and its description.
+ARGUMENTS = {
+    "preset": ("", f"A mapper's topic and settings: {', '.join(PRESETS)}."),
+    "topic": ("", "The PointCloud2 of maps or scans. Unless set: the preset's, or /cloud_map."),
+    "bag": ("", "A bag to replay, in simulated time."),
+    "rviz": ("false", "true opens RViz, where it is installed."),
+    "params_file": (str(CONFIG / "ipca.yaml"), "A file of the node's parameters."),
+    "namespace": ("", "The namespace of the node and its outputs."),
+    **{name: ("", description) for name, description in PARAMETERS.items()},
+}
 
 
 def existing(arguments: dict[str, str], name: str) -> Path:
@@ -34,8 +47,7 @@ def existing(arguments: dict[str, str], name: str) -> Path:
 
 def replay(bag: Path, node: Node) -> RegisterEventHandler:
     """Once the node listens, or the bag's first seconds would be lost."""
-    command = ["ros2", "bag", "play", str(bag.resolve()), "--clock", "--delay", "1"]
-    waiting = [ExecuteProcess(cmd=command, output="screen")]
+    waiting = [ExecuteProcess(cmd=launching.replay_command(bag), output="screen")]
 
     def on_log(event: Any) -> ExecuteProcess | None:
         return waiting.pop() if waiting and b"waiting for" in event.text else None
@@ -44,6 +56,9 @@ def replay(bag: Path, node: Node) -> RegisterEventHandler:
 
 
 def actions(context: LaunchContext) -> list[Any]:
+    # A launch file that includes this one has arguments of its own.
+    if launching.is_launched_directly(sys.argv, Path(__file__).parent):
+        launching.refuse_unknown(context.argv, ARGUMENTS)
     arguments = context.launch_configurations
     preset = {"topic": "/cloud_map", "parameters": {}}
     if arguments["preset"]:
@@ -53,11 +68,10 @@ def actions(context: LaunchContext) -> list[Any]:
         preset = yaml.safe_load(PRESETS[name].read_text())
     # Text stays text. The rest are read as YAML, and the node checks them.
     overrides = preset["parameters"] | ({"use_sim_time": True} if arguments["bag"] else {})
+    texts = launching.text_parameters()
     overrides |= {
-        name: ParameterValue(
-            LaunchConfiguration(name), value_type=str if isinstance(default, str) else None
-        )
-        for name, default in PARAMETERS.items()
+        name: ParameterValue(LaunchConfiguration(name), value_type=str if name in texts else None)
+        for name in PARAMETERS
         if arguments[name]
     }
     shared = {"namespace": arguments["namespace"] or None, "output": "screen"}
@@ -70,7 +84,11 @@ def actions(context: LaunchContext) -> list[Any]:
         **shared,
     )
     started = [replay(existing(arguments, "bag"), node), node] if arguments["bag"] else [node]
-    if arguments["rviz"].lower() == "true":
+    wants_rviz = launching.is_true("rviz", arguments["rviz"])
+    if wants_rviz and "rviz2" not in get_packages_with_prefixes():
+        advice = "apt install ros-$ROS_DISTRO-rviz2, or open RViz on another computer"
+        started.append(LogInfo(msg=f"RViz is not installed, so the node runs alone: {advice}"))
+    elif wants_rviz:
         frame = arguments["map_frame"] or preset["parameters"].get("map_frame", "map")
         options = ["-d", str(CONFIG / "ipca.rviz"), "-f", frame]
         clock = {name: value for name, value in overrides.items() if name == "use_sim_time"}
@@ -83,21 +101,8 @@ def actions(context: LaunchContext) -> list[Any]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    def argument(name: str, default: str, description: str) -> DeclareLaunchArgument:
-        return DeclareLaunchArgument(name, default_value=default, description=description)
-
-    return LaunchDescription(
-        [
-            argument("preset", "", f"The mapper: {', '.join(PRESETS)}"),
-            argument("topic", "", "The PointCloud2 of maps or scans; the preset's, or /cloud_map"),
-            argument("bag", "", "A bag to replay, in simulated time"),
-            argument("rviz", "false", "true opens RViz"),
-            argument("params_file", str(CONFIG / "ipca.yaml"), "The node's parameters"),
-            argument("namespace", "", "Of the node and its outputs"),
-            *(
-                argument(name, "", f"The node's parameter; {default!r} unless set")
-                for name, default in PARAMETERS.items()
-            ),
-            OpaqueFunction(function=actions),
-        ]
-    )
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=actions)])

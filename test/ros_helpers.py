@@ -1,8 +1,12 @@
 """For the tests of the node. Import it only once the messages are known to be built."""
 
+import sys
+
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from ipca_ros.msg import InstanceArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
@@ -40,6 +44,45 @@ def connected(peer, qos):
 def set_parameter(peer, name, value):
     parameters = [Parameter(name, value=value).to_parameter_msg()]
     return peer.call(SetParameters, "/ipca/set_parameters", parameters=parameters).results[0]
+
+
+def change_state(peer, *steps):
+    for step in steps:
+        transition = Transition(id=getattr(Transition, f"TRANSITION_{step}"))
+        assert peer.call(ChangeState, "/ipca/change_state", transition=transition).success
+
+
+_WAITS_WHILE_HELD = """
+import pathlib, time
+from ipca_ros import Tracker
+from ipca_ros.ros.main import segment_node
+track = Tracker.__call__
+def held(*given):
+    result = track(*given)
+    while pathlib.Path("hold").exists():
+        pathlib.Path("held").touch()
+        time.sleep(0.02)
+    return result
+Tracker.__call__ = held
+segment_node()
+"""
+
+
+class HeldNode:
+    """A node whose run can be kept from ending. `folder` is the peer's."""
+
+    def __init__(self, peer, folder):
+        self.peer, self.folder = peer, folder
+        remapping = "--ros-args", "-r", "~/input:=/map"
+        self.process = peer.run(sys.executable, "-c", _WAITS_WHILE_HELD, *remapping)
+
+    def hold(self, publisher, message):
+        (self.folder / "hold").touch()
+        publisher.publish(message)
+        self.peer.until((self.folder / "held").exists)
+
+    def release(self):
+        (self.folder / "hold").unlink()
 
 
 def diagnosis(peer):

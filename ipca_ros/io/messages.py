@@ -15,6 +15,9 @@ from ipca_ros.io.pointcloud2 import describe_fields
 _CORNERS = list(product((-0.5, 0.5), repeat=3))
 _EDGE_ENDS = [end for a in range(8) for bit in (1, 2, 4) if not a & bit for end in (a, a | bit)]
 _LINE_LIST, _TEXT_VIEW_FACING, _DELETEALL = 5, 9, 3  # Marker's constants
+_TEXT_HEIGHT = 0.15  # metres
+# RViz takes a text's scale.x as twice the width of a space. Its default suits letters 1 m high.
+_SPACE = 0.6 * _TEXT_HEIGHT
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,63 @@ class Messages:
             box = marker(ns="boxes", type=_LINE_LIST, scale=vector(x=0.015), **shared)
             corners = [point(x=x * width, y=y * depth, z=z * height) for x, y, z in _CORNERS]
             box.points = [corners[end] for end in _EDGE_ENDS]
-            name = marker(ns="names", type=_TEXT_VIEW_FACING, scale=vector(z=0.15), **shared)
+            lettering = vector(x=_SPACE, z=_TEXT_HEIGHT)
+            name = marker(ns="names", type=_TEXT_VIEW_FACING, scale=lettering, **shared)
             box.pose, name.pose, name.text = self.pose(each), self.pose(each), each.label
             name.pose.position.z += height / 2 + 0.1
             drawn += [box, name]
         return self.kind("visualization_msgs/MarkerArray")(markers=drawn)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the output topics are made from."""
+
+    header: Any
+    objects: Sequence[Instance]
+    classes: Sequence[str]
+    min_score: float
+    result: Segmentation | None = None  # objects that come from a save have none
+    height: int = 1  # rows of the input's cloud
+
+    @classmethod
+    def of(
+        cls, header: Any, result: Segmentation, min_score: float = 0.0, height: int = 1
+    ) -> "Answer":
+        return cls(header, result.objects, result.classes, min_score, result, height)
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str  # under the node's own
+    kind: str  # such as sensor_msgs/PointCloud2
+    make: Callable[[Messages, Answer], Any]  # gives None where the answer has nothing for it
+
+
+def _objects(messages: Messages, answer: Answer) -> Any:
+    return messages.instance_array(answer.header, answer.objects, answer.classes)
+
+
+def _cloud(messages: Messages, answer: Answer) -> Any:
+    if answer.result is None:
+        return None
+    return messages.labelled_cloud(answer.header, answer.result, answer.height)
+
+
+def _markers(messages: Messages, answer: Answer) -> Any:
+    return messages.markers(answer.header, answer.objects)
+
+
+def _display(messages: Messages, answer: Answer) -> Any:
+    if answer.result is None:
+        return None
+    return messages.display_cloud(answer.header, answer.result)
+
+
+# The outputs of the node and of a result bag, the most urgent first.
+TOPICS = (
+    Topic("objects", "ipca_ros/InstanceArray", _objects),
+    Topic("cloud", "sensor_msgs/PointCloud2", _cloud),
+    Topic("markers", "visualization_msgs/MarkerArray", _markers),
+    Topic("display", "sensor_msgs/PointCloud2", _display),
+)

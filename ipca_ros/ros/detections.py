@@ -1,17 +1,13 @@
 """Objects as vision_msgs. Imported only where that package is installed."""
 
-from collections.abc import Sequence
-
 from std_msgs.msg import Header
 from vision_msgs import msg
 
 from ipca_ros.cloud import Instance
-from ipca_ros.ros.messages import messages
-
-TOPICS = {"detections": msg.Detection3DArray, "label_info": msg.LabelInfo}
+from ipca_ros.io.messages import Answer, Messages, Topic
 
 
-def _detection(header: Header, each: Instance) -> msg.Detection3D:
+def _detection(messages: Messages, header: Header, each: Instance) -> msg.Detection3D:
     pose = messages.pose(each)
     results = [
         msg.ObjectHypothesisWithPose(
@@ -25,11 +21,18 @@ def _detection(header: Header, each: Instance) -> msg.Detection3D:
     return msg.Detection3D(header=header, results=results, bbox=box, id=str(each.id))
 
 
-def detections(header: Header, objects: Sequence[Instance]) -> msg.Detection3DArray:
-    return msg.Detection3DArray(header=header, detections=[_detection(header, o) for o in objects])
+def _detections(messages: Messages, answer: Answer) -> msg.Detection3DArray:
+    found = [_detection(messages, answer.header, each) for each in answer.objects]
+    return msg.Detection3DArray(header=answer.header, detections=found)
 
 
-def labels(header: Header, classes: Sequence[str], min_score: float) -> msg.LabelInfo:
+def _labels(messages: Messages, answer: Answer) -> msg.LabelInfo:
     """What the labelled cloud's `label` field indexes."""
-    names = [msg.VisionClass(class_id=n, class_name=name) for n, name in enumerate(classes)]
-    return msg.LabelInfo(header=header, class_map=names, threshold=min_score)
+    names = [msg.VisionClass(class_id=n, class_name=name) for n, name in enumerate(answer.classes)]
+    return msg.LabelInfo(header=answer.header, class_map=names, threshold=answer.min_score)
+
+
+TOPICS = (
+    Topic("detections", "vision_msgs/Detection3DArray", _detections),
+    Topic("label_info", "vision_msgs/LabelInfo", _labels),
+)

@@ -39,10 +39,15 @@ class Health:
         if self._is_news(kind, DiagnosticStatus.ERROR, text):
             self._node.get_logger().error(text)
 
-    def clear(self, *kinds: str) -> None:
-        """Without `kinds`, all."""
+    def clear(self, kind: str) -> None:
         with self._lock:
-            self._troubles = {k: v for k, v in self._troubles.items() if kinds and k not in kinds}
+            self._troubles.pop(kind, None)
+
+    def reset(self) -> None:
+        """Forget the troubles and the figures."""
+        with self._lock:
+            self._troubles, self.values = {}, {}
+            self.counts = Counter(dict.fromkeys(_COUNTS, 0))
 
     def _is_news(self, kind: str, level: bytes, text: str) -> bool:
         if not text:

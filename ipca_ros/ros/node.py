@@ -13,7 +13,6 @@ from sensor_msgs.msg import PointCloud2
 
 from ipca_ros.config import LIVE_SETTINGS, NodeSettings
 from ipca_ros.errors import InputError
-from ipca_ros.objects.object_map import ObjectMap
 from ipca_ros.ros import parameters
 from ipca_ros.ros.health import Health
 from ipca_ros.ros.poses import ScanPlacer
@@ -66,22 +65,33 @@ class SegmentNode(LifecycleNode):
                 reason = f"{name} can change only while the node is unconfigured"
                 return SetParametersResult(successful=False, reason=reason)
         self._processor.segmenter.settings = settings
+        if self._offered.processor:
+            self._worker.do(self._processor.follow_settings)
         return SetParametersResult(successful=True)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._health.reset()
         try:
             self._processor = processor = MapProcessor(self, parameters.read(self), self._health)
-            if processor.settings.resume and (path := self._offered.folder(processor).newest()):
-                processor.restore(ObjectMap.load(path))
-                self.get_logger().info(f"resumed from {path}")
+            if processor.settings.resume:
+                self._resume(processor)
         except Exception as error:
             self.on_cleanup(state)
             self._health.fail("setup", f"cannot configure: {cause_of(error)}")
             return TransitionCallbackReturn.FAILURE
-        self._health.clear()
         self._health.warn("kernels", processor.segmenter.engine.warning)
         self._health.state, self._health.device = "inactive", str(processor.segmenter.engine.device)
         return TransitionCallbackReturn.SUCCESS
+
+    def _resume(self, processor: MapProcessor) -> None:
+        saved, path, faults = self._offered.folder(processor).last_good()
+        outcome = f"resumed from {path}" if saved else "no save was resumed"
+        if saved:
+            processor.restore(saved)
+        if faults:
+            self._health.warn("resume", "; ".join([*faults, outcome]))
+        else:
+            self.get_logger().info(outcome)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._processor
@@ -115,7 +125,8 @@ class SegmentNode(LifecycleNode):
         processor.outputs.open()
         undo(processor.outputs.close)
         undo(self._worker.run_newest, None)
-        if processor.tracker.objects.query():
+        self._worker.do(processor.follow_settings)
+        if processor.tracker.known.query():
             self._worker.do(processor.show_known)
         return source.topic
 
@@ -139,7 +150,7 @@ class SegmentNode(LifecycleNode):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         if self._processor:
-            self._processor.outputs.destroy()
+            self._processor.close()
         self._processor, self._health.state = None, "unconfigured"
         return TransitionCallbackReturn.SUCCESS
 

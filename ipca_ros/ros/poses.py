@@ -1,12 +1,13 @@
 """Where scans belong and which way is up, by tf2 or by odometry.
 
-Each library is imported only once a frame has to be looked up.
+Each library is imported only where a setting may need it.
 """
 
 import time
 from collections import deque
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,16 @@ from ipca_ros.config import NodeSettings
 from ipca_ros.errors import InputError
 from ipca_ros.io.transforms import between, frame_name, pose_matrix, pose_numbers, seconds
 from ipca_ros.maps.levelling import Up
+from ipca_ros.ros.messages import nanoseconds
 from ipca_ros.ros.qos import steady_timer
 
 _PATIENCE = 1.5  # seconds for which a pose is waited for
 _WAITING = 100  # scans, at most
 _GAP = 0.25  # seconds from a scan to the odometry on either side of it, at most
 _JUMP = 1.0  # seconds by which stamps go back when a bag loops
+# Frames that stand still by convention: REP 105's, and FAST-LIO's. Scans that are piled up in a
+# frame that moves give a smeared map, so no other is ever advised.
+_FIXED_FRAMES = ("map", "odom", "world", "camera_init")
 
 
 class _NotYet(InputError):
@@ -74,6 +79,14 @@ class Frames:
             raise _NotYet(f"TF does not lead from {source!r} to {target!r} ({error})") from error
         return pose_matrix(pose_numbers(found.translation, found.rotation))
 
+    def links(self, target: str, source: str) -> bool:
+        """Whether TF leads from one to the other at its latest stamp."""
+        return bool(self._listener and self._buffer.can_transform(target, source, Time()))
+
+    def newest(self, target: str, source: str) -> float:
+        """The stamp in seconds of the latest transform between two frames that TF `links`."""
+        return seconds(self._buffer.lookup_transform(target, source, Time()).header.stamp)
+
     def up(self, frame: str, gravity_frame: str) -> Up:
         """The gravity frame's z in `frame`. This waits, so it is not for the executor's thread."""
         deadline = time.monotonic() + _PATIENCE
@@ -106,6 +119,9 @@ class ScanPlacer:
             profile = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
             self._odometry = filters.Subscriber(node, kind, self._topic, qos_profile=profile)
             self._poses = filters.Cache(self._odometry, 1000)
+        elif find_spec("tf2_ros"):
+            frames.listen("accumulate")  # now, or the first scan's transforms would be missed
+        self._needs_tf = bool(settings.gravity_frame)
         self._timer = steady_timer(node, 0.1, self._pass_on)
 
     def close(self) -> None:
@@ -115,6 +131,9 @@ class ScanPlacer:
 
     def add(self, scan: PointCloud2) -> None:
         stamp = seconds(scan.header.stamp)
+        self._needs_tf |= bool(self._odometry) or self._looks_up(scan)
+        if not self._needs_tf:
+            self._frames.close()  # the scans are registered, and /tf is costly to follow
         if stamp < self._newest - _JUMP and self._looks_up(scan):
             self._frames.restart()  # tf2 refuses transforms from before those that it has
         self._newest = stamp
@@ -140,11 +159,12 @@ class ScanPlacer:
         """The map's frame, and [4, 4] from the scan's to it."""
         frame, stamp = frame_name(scan.header.frame_id), max(seconds(scan.header.stamp), 0)
         if not self._odometry:
-            advice = f"If the scans are registered already, set map_frame:={frame}"
+            # A stamp that is off by a nanosecond may lie beyond the newest transform.
+            exact = max(nanoseconds(scan.header.stamp), 0)
             try:
-                return self._map_frame, self._lookup(self._map_frame, frame, stamp)
+                return self._map_frame, self._lookup(self._map_frame, frame, exact)
             except InputError as error:
-                raise type(error)(f"{error}. {advice}") from error
+                raise type(error)(f"{error}. {self._advice(frame, stamp)}") from error
 
         edges = (
             Time(seconds=max(stamp + gap, 0), clock_type=ClockType.ROS_TIME)
@@ -165,7 +185,25 @@ class ScanPlacer:
         mounting = self._lookup(body or frame, frame, 0)
         return world, pose_matrix(between(first, second, stamp)) @ mounting
 
-    def _lookup(self, target: str, source: str, stamp: float) -> np.ndarray:
+    def _lookup(self, target: str, source: str, stamp: int) -> np.ndarray:
+        """`stamp` is in nanoseconds."""
         if target != source:
             self._frames.listen(f"moving scans from {source!r} to {target!r}")
-        return self._frames.lookup(target, source, Time(nanoseconds=round(stamp * 1e9)))
+        return self._frames.lookup(target, source, Time(nanoseconds=stamp))
+
+    def _advice(self, frame: str, stamp: float) -> str:
+        """For a scan that TF does not place. `stamp` is in seconds."""
+        if not frame:
+            return "The scans' headers must name their frame"
+        if self._frames.links(self._map_frame, frame):
+            newest = self._frames.newest(self._map_frame, frame)
+            return (
+                f"The scan is stamped {stamp:.0f} s and the newest transform {newest:.0f} s: "
+                "either TF is late, or their clocks differ"
+            )
+        if frame.rpartition("/")[2] in _FIXED_FRAMES:
+            return f"If the scans are registered already, set map_frame:={frame}"
+        for fixed in _FIXED_FRAMES:
+            if self._frames.links(fixed, frame):
+                return f"It does lead to {fixed!r}: to accumulate there, set map_frame:={fixed}"
+        return "Publish the missing transform, or use the mapper's registered scans as the topic"

@@ -1,11 +1,14 @@
 """Quality of service: ours, and following a publisher's."""
 
+import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import PointCloud2
 
 LATCHED = QoSProfile(
@@ -15,6 +18,9 @@ LATCHED = QoSProfile(
 _PERIOD = 0.25  # seconds between looks at the publishers
 _PATIENCE, _REMINDER = 20, 120  # looks before silence is explained, and between explanations
 _CLOUD = "sensor_msgs/msg/PointCloud2"
+_REMEMBERED = 500  # clouds; ten times as many as a subscription's queue holds
+
+Policies = tuple[ReliabilityPolicy, DurabilityPolicy]
 
 
 def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
@@ -22,11 +28,21 @@ def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Any
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-class CloudInput:
-    """A subscription that asks for the most that all its publishers offer.
+def _policies_for(offer: QoSProfile) -> Policies:
+    """The most that a subscription can ask of a publisher."""
+    reliable = offer.reliability == ReliabilityPolicy.RELIABLE
+    latched = offer.durability == DurabilityPolicy.TRANSIENT_LOCAL
+    return (
+        ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+        DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+    )
 
-    No fixed choice serves: a volatile one misses a map that was latched before it started, and a
-    transient-local one does not match a volatile publisher at all.
+
+class CloudInput:
+    """One subscription for each kind of publisher on a topic, and each cloud passed on once.
+
+    No single one serves. A volatile one misses a map that was latched before it started, and a
+    best-effort one loses large maps, but the stricter kinds do not match the laxer publishers.
     """
 
     def __init__(
@@ -36,48 +52,55 @@ class CloudInput:
         """`explain` is told why there is silence, and given no text when it ends."""
         self._node, self._callback, self._depth, self._explain = node, callback, depth, explain
         self.topic = node.resolve_topic_name(topic)
-        self._last: PointCloud2 | None = None
+        self._subscriptions: dict[Policies, Any] = {}
+        self._carriers: dict[tuple[Any, ...], Policies] = {}  # by which each cloud first came
         self._silent_looks = 0
-        self._subscribe(ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
+        self._subscribe({(ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)})
         self._timer = steady_timer(node, _PERIOD, self._follow)
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
-        self._node.destroy_subscription(self._subscription)
+        self._subscribe(set())
 
-    def _subscribe(self, reliability: ReliabilityPolicy, durability: DurabilityPolicy) -> None:
-        self._policies, self._fresh = (reliability, durability), True
-        profile = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
-        self._subscription = self._node.create_subscription(
-            PointCloud2, self.topic, self._receive, profile
-        )
+    def _subscribe(self, wanted: set[Policies]) -> None:
+        for policies in self._subscriptions.keys() - wanted:
+            self._node.destroy_subscription(self._subscriptions.pop(policies))
+        for policies in wanted - self._subscriptions.keys():
+            reliability, durability = policies
+            self._subscriptions[policies] = self._node.create_subscription(
+                PointCloud2,
+                self.topic,
+                partial(self._receive, policies),
+                QoSProfile(depth=self._depth, reliability=reliability, durability=durability),
+                # rclpy would warn of each publisher that another of the subscriptions serves.
+                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            )
 
-    def _receive(self, message: PointCloud2) -> None:
-        # A new subscription is sent the latched map, which the old one may have had already.
-        repeated = self._fresh and message == self._last
-        self._last, self._fresh = message, False
+    def _receive(self, policies: Policies, message: PointCloud2) -> None:
+        """A cloud that comes again is an echo, unless it comes by the same subscription."""
+        stamp = message.header.stamp
+        identity = stamp.sec, stamp.nanosec, message.header.frame_id, zlib.crc32(message.data)
+        carrier = self._carriers.pop(identity, policies)
+        self._carriers[identity] = carrier if carrier in self._subscriptions else policies
+        if len(self._carriers) > _REMEMBERED:
+            del self._carriers[next(iter(self._carriers))]
         self._explain("")
-        if not repeated:
+        if carrier == policies:
             self._callback(message)
 
     def _follow(self) -> None:
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         offers = [each.qos_profile for each in publishers if each.topic_type == _CLOUD]
-        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
-        policies = (
-            ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-        )
-        if offers and policies != self._policies:
-            self._node.destroy_subscription(self._subscription)
-            self._subscribe(*policies)
+        if offers:
+            self._subscribe({_policies_for(offer) for offer in offers})
 
-        if self._last and offers:
+        is_fed = bool(self._carriers and offers)
+        if is_fed:
             self._explain("")
-        self._silent_looks = 0 if self._last and offers else self._silent_looks + 1
+        self._silent_looks = 0 if is_fed else self._silent_looks + 1
         # Again now and then, since other topics come and go.
         if self._silent_looks % _REMINDER == _PATIENCE:
+            reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
             self._explain(self._silence(publishers, reliable))
 
     def _silence(self, publishers: list[Any], reliable: bool) -> str:

@@ -12,11 +12,11 @@ from std_srvs.srv import Trigger
 
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
-from ipca_ros.io import pointcloud2
 from ipca_ros.io.fields import to_table
 from ipca_ros.objects.object_map import ObjectMap
 from ipca_ros.ros.messages import messages
-from ipca_ros.ros.processor import MapProcessor, cause_of
+from ipca_ros.ros.processor import MapProcessor, cause_of, header_of
+from ipca_ros.ros.queries import Question, find, why_none
 from ipca_ros.ros.state import StateFolder
 from ipca_ros.ros.worker import Worker
 from ipca_ros.srv import Query, Segment, State
@@ -75,9 +75,7 @@ class Services:
         return StateFolder(processor.settings.state_dir, self._node.get_fully_qualified_name())
 
     def _save(self, processor: MapProcessor, request: Any, response: Any) -> None:
-        path = self.folder(processor).file(request.name)
-        processor.tracker.objects.save(path)
-        response.message = str(path)
+        response.message = str(self.folder(processor).save(processor.tracker.known, request.name))
 
     def _load(self, processor: MapProcessor, request: Any, response: Any) -> None:
         path = self.folder(processor).file(request.name)
@@ -90,27 +88,30 @@ class Services:
 
 
 def _segment(processor: MapProcessor, request: Any, response: Any) -> None:
-    result, header = processor.segmenter(pointcloud2.decode(request.cloud)), request.cloud.header
+    result, header = processor.segment(request.cloud), request.cloud.header
     response.cloud = messages.labelled_cloud(header, result, request.cloud.height)
     response.objects = messages.instance_array(header, result.objects, result.classes)
     response.message = "; ".join(result.notes)
 
 
 def _query(processor: MapProcessor, request: Any, response: Any) -> None:
-    objects, classes = processor.tracker.objects, processor.segmenter.model.config.classes
+    objects, config = processor.tracker.known, processor.segmenter.model.config
     near = [request.near.x, request.near.y, request.near.z]
     if not (np.isfinite(near).all() and request.within >= 0):
         raise InputError("near must be finite, and within must not be negative")
-    by_distance = request.by_distance or request.within > 0
-    found = objects.query(request.label, near if by_distance else None, request.within or np.inf)
-    if not found and request.label not in ("", *classes):
-        raise InputError(
-            f"there is no class {request.label!r:.80}; there are: {', '.join(classes)}"
-        )
-    found = [each for each in found if request.id in (0, each.id)][: request.limit or None]
-    response.objects = messages.instance_array(processor.header, found, classes)
+    question = Question(
+        label=request.label,
+        id=request.id,
+        near=near if request.by_distance or request.within > 0 else None,
+        within=request.within or np.inf,
+        min_score=processor.settings.min_score,
+    )
+    found, header = find(objects, question)[: request.limit or None], header_of(objects)
+    if not found:
+        response.message = why_none(objects, question, config)
+    response.objects = messages.instance_array(header, found, config.classes)
     for each in found if request.with_points else ():
         xyz = objects.points(each.id)
         # float32 serves PCL and RViz, unless the map is georeferenced.
         cloud = Cloud(xyz if np.abs(xyz).max(initial=0) > 2000 else xyz.astype(np.float32))
-        response.points.append(messages.cloud(processor.header, to_table(cloud, True)))
+        response.points.append(messages.cloud(header, to_table(cloud, True)))

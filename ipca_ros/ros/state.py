@@ -2,11 +2,14 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
-from ipca_ros.errors import InputError
+from ipca_ros.errors import InputError, blaming
+from ipca_ros.objects.object_map import ObjectMap
 
 _SUFFIX = ".npz"
+_PREVIOUS = ".previous"  # follows the name of a save that a later one has replaced
 
 
 class StateFolder:
@@ -23,6 +26,28 @@ class StateFolder:
             )
         return self.path / ((name.removesuffix(_SUFFIX) or "objects") + _SUFFIX)
 
-    def newest(self) -> Path | None:
-        files = (each for each in self.path.glob(f"*{_SUFFIX}") if each.is_file())
-        return max(files, key=lambda each: each.stat().st_mtime_ns, default=None)
+    def save(self, objects: ObjectMap, name: str) -> Path:
+        """The save that it replaces is kept, with its time, in case the new one gets damaged."""
+        path = self.file(name)
+        with blaming(path):
+            if path.is_file():
+                shutil.copy2(path, path.with_name(path.name + _PREVIOUS))
+        objects.save(path)
+        return path
+
+    def newest_first(self) -> list[Path]:
+        saves = list(self.path.glob(f"*{_SUFFIX}"))
+        # Deleting a save is how a user forgets it, so its predecessor does not come back.
+        saves += [path.with_name(path.name + _PREVIOUS) for path in saves]
+        files = [path for path in saves if path.is_file()]
+        return sorted(files, key=lambda path: -path.stat().st_mtime_ns)
+
+    def last_good(self) -> tuple[ObjectMap | None, Path | None, list[str]]:
+        """The newest save that opens, its path, and what is wrong with each newer one."""
+        faults: list[str] = []
+        for path in self.newest_first():
+            try:
+                return ObjectMap.load(path), path, faults
+            except InputError as error:
+                faults.append(str(error))
+        return None, None, faults

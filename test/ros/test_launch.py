@@ -5,6 +5,7 @@ import pytest
 pytest.importorskip("ipca_ros.msg", reason="the messages are not built; `make test` builds them")
 pytest.importorskip("launch_ros", reason="launch_ros comes only with a full ROS installation")
 
+from ament_index_python.packages import get_packages_with_prefixes
 from bag_writer import BagWriter
 from ipca_ros.msg import InstanceArray
 
@@ -46,6 +47,28 @@ def test_arguments_reach_the_node(peer):
 def test_a_preset_chooses_the_topic_and_the_kind_of_input(peer, preset, expected):
     launch = peer.run("ros2", "launch", "ipca_ros", "segment.launch.py", f"preset:={preset}")
     peer.until(lambda: f"waiting for {expected};" in launch.log)
+
+
+@pytest.mark.parametrize("file", ["segment.launch.py", "demo.launch.py"])
+def test_a_misspelt_argument_is_refused_before_anything_starts(peer, file):
+    launch = peer.run("ros2", "launch", "ipca_ros", file, "acumulate:=true")
+    assert launch.handle.wait(60) != 0
+    assert "the nearest is 'accumulate'" in launch.log and "process started" not in launch.log
+
+
+def test_a_file_that_includes_ours_keeps_its_own_arguments(peer, tmp_path):
+    ours = peer.prefix / "share/ipca_ros/launch/segment.launch.py"
+    (tmp_path / "robot.launch.xml").write_text(f'<launch><include file="{ours}"/></launch>')
+    launch = peer.run("ros2", "launch", "robot.launch.xml", "wheels:=4")
+    peer.until(lambda: "waiting for maps" in launch.log)
+
+
+def test_without_rviz_the_node_runs_with_a_note(peer):
+    if "rviz2" in get_packages_with_prefixes():
+        pytest.skip("RViz is installed")
+    launch = peer.run("ros2", "launch", "ipca_ros", "segment.launch.py", "rviz:=true")
+    peer.until(lambda: "waiting for maps" in launch.log)
+    assert "RViz is not installed" in launch.log
 
 
 def test_ros2_lifecycle_and_ros2_param_drive_it(peer):

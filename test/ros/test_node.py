@@ -1,6 +1,5 @@
 import signal
 import sys
-import time
 from collections import Counter
 from dataclasses import fields
 
@@ -12,12 +11,24 @@ pytest.importorskip("ipca_ros.msg", reason="the messages are not built; `make te
 from diagnostic_msgs.msg import DiagnosticStatus
 from helpers import office_chairs_found
 from ipca_ros.msg import InstanceArray
-from ipca_ros.srv import Query
+from ipca_ros.srv import Query, Segment
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
-from ros_helpers import FEW, VOLATILE, Mapper, connected, diagnosis, field, map_of, set_parameter
+from ros_helpers import (
+    FEW,
+    VOLATILE,
+    HeldNode,
+    Mapper,
+    change_state,
+    connected,
+    diagnosis,
+    field,
+    ids,
+    map_of,
+    set_parameter,
+)
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 from visualization_msgs.msg import Marker, MarkerArray
@@ -67,6 +78,8 @@ def test_a_map_latched_before_the_start_reaches_a_listener_that_comes_after(peer
     assert [each.text for each in markers.markers if each.ns == "names"] == [
         each.label for each in result.objects
     ]
+    names = [each for each in markers.markers if each.ns == "names"]
+    assert all(0 < each.scale.x < each.scale.z for each in names)  # the width of a space
     assert node.log.count("objects among") == 1
 
 
@@ -108,7 +121,73 @@ def test_it_follows_one_kind_of_publisher_after_another(peer):
     assert node.stop() == 0
 
 
-def test_it_outlives_bad_maps_and_answers_the_newest(peer, room):
+@pytest.mark.parametrize("other", [VOLATILE, qos_profile_sensor_data], ids=["reliable", "lossy"])
+def test_a_latched_and_a_volatile_publisher_are_each_heard_once(peer, other):
+    latched = peer.node.create_publisher(PointCloud2, "/map", LATCHED)
+    volatile = peer.node.create_publisher(PointCloud2, "/map", other)
+    latched.publish(map_of(FEW, 1))
+    node, status = peer.start(), diagnosis(peer)
+    peer.until(lambda: status()["maps answered"] == "1" and volatile.get_subscription_count())
+    peer.rest(1)  # for the node to find both
+    # The last two are the same map, sent twice.
+    for count, (publisher, second) in enumerate([(latched, 2), (volatile, 3), (volatile, 3)], 2):
+        publisher.publish(map_of(FEW, second))
+        peer.until(lambda count=count: int(status()["maps answered"]) >= count)
+    peer.rest(1.5)
+    assert (status()["maps answered"], status()["maps superseded"]) == ("4", "0")
+    assert "incompatible" not in node.log
+
+
+def test_of_the_maps_that_come_during_a_run_only_the_newest_is_answered(peer, tmp_path):
+    node, status = HeldNode(peer, tmp_path), diagnosis(peer)
+    objects, publisher = peer.listen(InstanceArray, "/ipca/objects"), connected(peer, VOLATILE)
+    node.hold(publisher, map_of(FEW, 1))
+    publisher.publish(map_of(FEW, 2))
+    peer.rest(0.5)
+    # Each is counted before the next is sent, so DDS's own queue drops none.
+    for count in (1, 2):
+        publisher.publish(map_of(FEW, 2 + count))
+        peer.until(lambda count=count: status()["maps superseded"] == str(count))
+    node.release()
+    peer.until(lambda: objects and objects[-1].header.stamp.sec == 4)
+    peer.until(lambda: status()["maps answered"] == "2")
+    assert {each.header.stamp.sec for each in objects} <= {1, 4}
+
+
+def test_a_run_that_outlasts_a_cleanup_is_dropped(peer, tmp_path, room):
+    node, status = HeldNode(peer, tmp_path), diagnosis(peer)
+    objects = peer.listen(InstanceArray, "/ipca/objects")
+    node.hold(connected(peer, VOLATILE), map_of(room.cloud))
+    change_state(peer, "DEACTIVATE", "CLEANUP", "CONFIGURE", "ACTIVATE")
+    node.release()
+    assert peer.call(Segment, "/ipca/segment", cloud=map_of(FEW)).success  # it waits for the run
+    peer.rest(1.5)
+    assert status()["maps answered"] == "0" and "objects" not in status()
+    assert not objects and "objects among" not in node.process.log
+
+
+def test_the_outputs_of_a_latched_map_follow_the_settings_at_once(peer, room):
+    peer.node.create_publisher(PointCloud2, "/map", LATCHED).publish(map_of(room.cloud, 7))
+    node = peer.start("min_period:=3600")
+    heard = peer.listen(InstanceArray, "/ipca/objects")
+    first = peer.until(lambda: heard).pop().instances
+
+    def after(name, value):
+        assert set_parameter(peer, name, value).successful
+        answer = peer.until(lambda: heard).pop()
+        assert answer.header.stamp.sec == 7
+        return answer.instances
+
+    assert after("min_score", (first[1].score + first[2].score) / 2) == first[:2]
+    assert peer.call(Query, "/ipca/query").objects.instances == first[:2]
+    assert ids(after("min_score", NodeSettings.min_score)) == ids(first)
+    assert set_parameter(peer, "threads", 1).successful  # this changes no result
+    inside = after("region", [-9.0, -9.0, -9.0, 2.0, 9.0, 9.0])
+    assert inside and all(each.pose.position.x < 2 for each in inside)
+    peer.until(lambda: node.log.count("objects among") == 4)
+
+
+def test_it_outlives_bad_maps(peer, room):
     node = peer.start()
     clouds, markers = (
         peer.listen(PointCloud2, "/ipca/cloud"),
@@ -125,16 +204,10 @@ def test_it_outlives_bad_maps_and_answers_the_newest(peer, room):
         publisher.publish(bad)
         peer.until(lambda cause=cause: cause in node.log)
 
-    for message in [map_of(room.cloud, second) for second in range(1, 11)]:
-        publisher.publish(message)
-    assert peer.call(Query, "/ipca/query").success
-    peer.until(lambda: clouds and clouds[-1].header.stamp.sec == 10)
-    assert node.log.count("objects among") < 10
-
     organised = np.full((6, 3), 4_000_000.001)
     organised[2] = np.nan
     publisher.publish(map_of(Cloud(organised), 11, height=2))
-    peer.until(lambda: clouds[-1].header.stamp.sec == 11)
+    peer.until(lambda: clouds and markers)
     assert (clouds[-1].height, clouds[-1].width, clouds[-1].is_dense) == (2, 3, False)
     np.testing.assert_array_equal(decode(clouds[-1]).xyz, organised)
 
@@ -176,16 +249,11 @@ def test_a_lifecycle_manager_can_drive_it(peer):
     objects = peer.listen(InstanceArray, "/ipca/objects")
     publisher = peer.node.create_publisher(PointCloud2, "/map", LATCHED)
 
-    def change(*steps):
-        for step in steps:
-            transition = Transition(id=getattr(Transition, f"TRANSITION_{step}"))
-            assert peer.call(ChangeState, "/ipca/change_state", transition=transition).success
-
     for second in (1, 2):
         publisher.publish(map_of(FEW, second))
-        change("CONFIGURE", "ACTIVATE")
+        change_state(peer, "CONFIGURE", "ACTIVATE")
         peer.until(lambda s=second: objects and objects[-1].header.stamp.sec == s)
-        change("DEACTIVATE", "CLEANUP")
+        change_state(peer, "DEACTIVATE", "CLEANUP")
         peer.until(lambda: not publisher.get_subscription_count())
 
 
@@ -268,15 +336,15 @@ def test_diagnostics_give_the_stage_times_and_then_a_fault(peer, room):
     )
 
 
-def test_runs_keep_their_distance_and_to_the_region(peer, room, result):
-    peer.start("min_period:=1.5")
+def test_a_map_waits_for_the_rest_after_the_last_run(peer):
+    peer.start("min_period:=3600")
     send = Mapper(peer)
-    start = time.monotonic()
-    assert len(send(room.cloud)) == len(result.objects)
-    assert set_parameter(peer, "region", [-9.0, -9.0, -9.0, 2.0, 9.0, 9.0]).successful
-    inside = send(room.cloud)
-    assert inside and all(each.pose.position.x < 2 for each in inside)
-    assert time.monotonic() - start > 1.5
+    send(FEW)
+    send.publisher.publish(map_of(FEW, 2))
+    peer.rest(2)
+    assert len(send.heard) == 1
+    assert set_parameter(peer, "min_period", 1).successful
+    peer.until(lambda: send.heard[-1].header.stamp.sec == 2)
 
 
 SHORT_OF_MEMORY = """

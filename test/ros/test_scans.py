@@ -63,6 +63,44 @@ def test_scans_that_cannot_be_placed_name_the_cure(peer):
     assert ("TF does not lead" if find_spec("tf2_ros") else "needs tf2_ros") in node.log
 
 
+@pytest.mark.parametrize("frame", ["lidar", "base_link", ""])
+def test_a_frame_that_may_move_is_never_advised_for_the_map(peer, frame):
+    node = peer.start("accumulate:=true")
+    connected(peer, SCANS).publish(map_of(FEW, frame=frame))
+    peer.until(lambda: "skipped a scan" in node.log)
+    assert "map_frame:=" not in node.log
+
+
+@pytest.mark.parametrize(
+    ("parent", "second", "advice"),
+    [("map", 1_700_000_000, "their clocks differ"), ("odom", 3, "set map_frame:=odom")],
+)
+def test_the_advice_follows_what_tf_holds(peer, parent, second, advice):
+    moving = pytest.importorskip("tf2_ros").TransformBroadcaster(peer.node)
+    peer.node.create_timer(0.05, lambda: moving.sendTransform(transform(parent, "lidar", second)))
+    node = peer.start("accumulate:=true")
+    connected(peer, SCANS).publish(map_of(FEW, 3, frame="lidar"))
+    peer.until(lambda: "skipped a scan" in node.log)
+    assert advice in node.log and "map_frame:=lidar" not in node.log
+
+
+def test_a_scan_with_the_very_stamp_of_its_only_transform_is_added(peer):
+    moving = pytest.importorskip("tf2_ros").TransformBroadcaster(peer.node)
+    peer.start("accumulate:=true")
+    status, publisher = diagnosis(peer), connected(peer, SCANS)
+    peer.until(moving.pub_tf.get_subscription_count)
+    peer.rest(0.5)
+    # As floats of seconds these round up and down.
+    for count, nanosec in enumerate((123_456_900, 223_456_700, 323_456_789), 1):
+        scan, pose = map_of(FEW, 1_700_000_000, frame="lidar"), transform("map", "lidar")
+        scan.header.stamp.nanosec = nanosec
+        pose.header.stamp = scan.header.stamp
+        moving.sendTransform(pose)
+        publisher.publish(scan)
+        peer.until(lambda n=count: status()["scans added"] == str(n) or "skip" in status()[""])
+        assert status()["scans skipped"] == "0"
+
+
 @pytest.mark.skipif(bool(find_spec("message_filters")), reason="message_filters is installed")
 def test_a_missing_library_is_named(peer):
     node = peer.start("accumulate:=true", "odom_topic:=/odom")

@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 
@@ -9,11 +10,11 @@ pytest.importorskip("ipca_ros.msg", reason="the messages are not built; `make te
 from geometry_msgs.msg import Point
 from helpers import moved
 from ipca_ros.srv import Query, Segment, State
-from ros_helpers import Mapper, centres, field, ids, map_of
+from ros_helpers import HeldNode, Mapper, centres, diagnosis, field, ids, map_of
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
-from ipca_ros import ObjectMap
+from ipca_ros import Cloud, ObjectMap, Tracker
 from ipca_ros.io.pointcloud2 import decode
 
 
@@ -40,8 +41,54 @@ def test_queries_go_by_class_id_and_distance(peer, room):
     assert nearest.objects.instances == chairs[-1:] and nearest.objects.header.frame_id == "map"
     assert np.linalg.norm(decode(nearest.points[0]).xyz.mean(0) - centres(chairs)[-1]) < 0.3
     assert query(peer, id=chairs[0].id).objects.instances == chairs[:1]
-    assert not query(peer, near=Point(x=50.0), within=3.0).objects.instances
+    for request, reason in (
+        ({"near": Point(x=50.0), "within": 3.0}, "within 3 m"),
+        ({"id": 999}, "the id 999"),
+        ({"label": "wall"}, "forms no objects"),
+    ):
+        answer = query(peer, **request)
+        assert answer.success and not answer.objects.instances and reason in answer.message
     assert "there is no class 'chiar'" in query(peer, label="chiar").message
+
+
+def test_region_and_up_hold_only_in_the_maps_frame(peer, room, result):
+    peer.start("region:='-9,-9,-9,2,9,9'", "up:=z")
+    upside_down = moved(room.cloud, axes="x", degrees=180)
+    elsewhere = peer.call(Segment, "/ipca/segment", cloud=map_of(upside_down, frame="base_link"))
+    assert "not for a cloud in 'base_link'" in elsewhere.message
+    assert len(elsewhere.objects.instances) > 0.7 * len(result.objects)
+    assert centres(elsewhere.objects.instances)[:, 0].max() > 2
+    here = peer.call(Segment, "/ipca/segment", cloud=map_of(room.cloud))
+    assert centres(here.objects.instances)[:, 0].max() < 2
+
+
+def test_objects_keep_their_stamp_during_a_run_and_after_a_refusal(peer, room, tmp_path):
+    node, send = HeldNode(peer, tmp_path), Mapper(peer)
+    send(room.cloud)
+    first = send.heard[-1]
+    send.publisher.publish(map_of(Cloud(room.cloud.xyz * 1000), 2, frame="odom"))
+    peer.until(lambda: "skipped a map" in node.process.log)
+    assert query(peer).objects == first
+    node.hold(send.publisher, map_of(moved(room.cloud, (20, 0, 0)), 3))
+    assert query(peer).objects == first
+    node.release()
+    peer.until(lambda: send.heard[-1].header.stamp.sec == 3)
+    later = query(peer).objects
+    assert later.header.stamp.sec == 3 and len(later.instances) > len(first.instances)
+
+
+def test_resume_takes_the_last_good_save_and_warns(peer, segmenter, room, tmp_path):
+    tracker = Tracker(segmenter, ObjectMap("map"))
+    found = tracker(room.cloud).objects
+    tracker.objects.stamp = 5 * 10**9
+    tracker.objects.save(tmp_path / "good.npz")
+    os.utime(tmp_path / "good.npz", (0, 0))
+    (tmp_path / "objects.npz").write_bytes(b"nonsense")
+    node, status = peer.start(f"state_dir:={tmp_path}", "resume:=true"), diagnosis(peer)
+    peer.until(lambda: "waiting for maps" in node.log and status()["state"] == "active")
+    assert "damaged" in status()[""] and "good.npz" in status()[""]
+    answer = query(peer).objects
+    assert ids(answer.instances) == ids(found) and answer.header.stamp.sec == 5
 
 
 def test_ids_outlive_a_kill_through_load_or_resume(peer, room, tmp_path):
