@@ -17,7 +17,7 @@ from rosbags.typesys.store import Typestore
 from ipca_ros.cloud import Segmentation
 from ipca_ros.errors import InputError, blaming
 from ipca_ros.io.bags import Recorded
-from ipca_ros.io.messages import Messages
+from ipca_ros.io.messages import TOPICS, Answer, Messages
 
 _DEFINITIONS = Path(__file__).parents[1] / "interfaces"
 _UNSET = interfaces.QosTime(0, 0)
@@ -65,12 +65,8 @@ def result_bag(folder: Path) -> Iterator[Callable[[Recorded, Segmentation], None
         sec, nanosec = divmod(recorded.stamp, 10**9)
         stamp = messages.kind("builtin_interfaces/Time")(sec=sec, nanosec=nanosec)
         header = messages.kind("std_msgs/Header")(stamp=stamp, frame_id=recorded.frame)
-        for name, message in {
-            "objects": messages.instance_array(header, result.objects, result.classes),
-            "cloud": messages.labelled_cloud(header, result),
-            "markers": messages.markers(header, result.objects),
-            "display": messages.display_cloud(header, result),
-        }.items():
+        for topic in TOPICS:
+            name, message = topic.name, topic.make(messages, Answer.of(header, result))
             kind = message.__msgtype__
             if name not in connections:
                 connections[name] = writer.add_connection(
