@@ -25,6 +25,7 @@ from ipca_ros.ros.messages import nanoseconds
 from ipca_ros.ros.qos import steady_timer
 
 _PATIENCE = 1.5  # seconds for which a pose is waited for
+_DISCOVERY = 5.0  # seconds that a new listener may need to find TF's publishers, on a busy machine
 _WAITING = 100  # scans, at most
 _GAP = 0.25  # seconds from a scan to the odometry on either side of it, at most
 _JUMP = 1.0  # seconds by which stamps go back when a bag loops
@@ -51,12 +52,14 @@ class Frames:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._listener: Any = None
+        self._discovered = 0.0  # when TF's publishers should have been found
 
     def listen(self, reason: str) -> None:
         if not self._listener:
             self._tf2 = _library("tf2_ros", "tf2-ros-py", reason)
             self._buffer = self._tf2.Buffer()
             self._listener = self._tf2.TransformListener(self._buffer, self._node)
+            self._discovered = time.monotonic() + _DISCOVERY
 
     def close(self) -> None:
         if self._listener:
@@ -89,7 +92,7 @@ class Frames:
 
     def up(self, frame: str, gravity_frame: str) -> Up:
         """The gravity frame's z in `frame`. This waits, so it is not for the executor's thread."""
-        deadline = time.monotonic() + _PATIENCE
+        deadline = max(time.monotonic() + _PATIENCE, self._discovered)
         while True:
             try:
                 pose = self.lookup(frame_name(frame), frame_name(gravity_frame), Time())
