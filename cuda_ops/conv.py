@@ -98,8 +98,9 @@ def weight_gradient_kernel(
     sums = tl.zeros((DEPTH, COLUMNS), tl.float32)
     for first in range(0, SPAN, ROWS):
         row = span * SPAN + first + tl.arange(0, ROWS)
-        source = tl.load(table + offset * rows + row, row < rows, -1).to(tl.int64)
-        there = (source >= 0)[:, None]
+        # A masked load would be plainer, but Triton 3.2 and earlier fail to compile it here.
+        source = tl.load(table + offset * rows + tl.minimum(row, rows - 1)).to(tl.int64)
+        there = ((source >= 0) & (row < rows))[:, None]
         places = source[:, None] * INPUTS + channel[None, :]
         values = tl.load(x + places, there & (channel < INPUTS)[None, :], 0.0)
         places = row[:, None] * OUTPUTS + column[None, :]
