@@ -1,5 +1,6 @@
 """What runs a model: the kernels, their plain torch twins, or spconv."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,17 +10,19 @@ from torch import Tensor
 
 from ipca_ros.basics.device import choose_device
 from ipca_ros.config import Settings
-from ipca_ros.cuda_ops.selfcheck import enable_kernels
+from ipca_ros.cuda_ops.selfcheck import kernel_fault
 from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.grid import Grid, SparseGrid
 from ipca_ros.ops.spconv_engine import SpconvGrids
+from ipca_ros.ops.threads import fixed_threads, free_cores_only
 
 
 class Engine:
-    """`warning` says why a GPU runs the twins where kernels were wanted; otherwise it is empty."""
+    """`warning` says why a GPU is not used, or runs the twins where kernels were wanted."""
 
     def __init__(self, settings: Settings) -> None:
-        self.name, self.device = settings.engine, choose_device(settings.device)
+        self.name = settings.engine
+        self.device, self.warning = choose_device(settings.device)
         self.grid: Callable[[Tensor], Grid] = SparseGrid
         if self.name == "spconv":
             self.grid = SpconvGrids(self.device)
@@ -30,19 +33,22 @@ class Engine:
             total = torch.cuda.get_device_properties(self.device).total_memory / 2**30
             share = min(settings.gpu_memory / total, 1.0)
             torch.cuda.set_per_process_memory_fraction(share, self.device.index)
-        self.warning = ""
-        if self.device.type == "cuda" and self.name != "torch":
-            self.warning = enable_kernels(self.device)
+        self._twins_only = self.name == "torch"
+        if self.device.type == "cuda" and not self._twins_only:
+            self.warning = kernel_fault(self.device)
+            self._twins_only = bool(self.warning)
+        if self.warning:
+            logging.getLogger("ipca_ros").warning(self.warning)
 
     @contextmanager
-    def running(self, threads: int) -> Iterator[None]:
-        """For the calling thread. No `threads` leaves torch's own number."""
-        before = torch.get_num_threads()
-        torch.set_num_threads(threads or before)
+    def running(self, threads: int, fixed: bool = False) -> Iterator[None]:
+        """For the calling thread. `threads` is the most to use, and 0 is torch's own number.
+
+        Fewer are used while other processes keep cores busy, unless the number is `fixed`.
+        Training fixes it, because the last bits of torch's gradients depend on it.
+        """
+        cores = fixed_threads(threads) if fixed else free_cores_only(threads)
         # Triton launches on the current GPU, wherever the tensors are.
         current = torch.cuda.device(self.device if self.device.type == "cuda" else -1)
-        try:
-            with twins_only(self.name == "torch" or bool(self.warning)), current:
-                yield
-        finally:
-            torch.set_num_threads(before)
+        with cores, twins_only(self._twins_only), current:
+            yield

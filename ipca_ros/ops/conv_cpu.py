@@ -13,6 +13,7 @@ from torch.nn.functional import pad
 
 from ipca_ros.ops import simd
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.norm import Norm, norm_relu
 from ipca_ros.ops.simd import CHANNELS, LANES, PAIRS, WIDE
 
@@ -81,7 +82,7 @@ def _vectors(columns: int) -> int:
     return 2 if columns in (2 * LANES, 4 * LANES) else 3
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _convolve(
     threads: int, x: np.ndarray, weight: np.ndarray, table: np.ndarray, add: np.ndarray,
     out: np.ndarray,
@@ -96,7 +97,7 @@ def _convolve(
         _convolve_rows(x, weight, table, add, out, first, min(first + share, len(out)))
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _convolve_rows(
     x: np.ndarray, weight: np.ndarray, table: np.ndarray, add: np.ndarray, out: np.ndarray,
     low: int, high: int,
@@ -153,7 +154,7 @@ def _add_outer_products(
         column += vectors * LANES
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _weight_gradient(
     threads: int, x: np.ndarray, grad: np.ndarray, table: np.ndarray, out: np.ndarray
 ) -> None:
@@ -175,7 +176,7 @@ def _interleave(halves: np.ndarray, rows: np.ndarray, count: int, words: np.ndar
         words[count // 2, column] = np.uint16(halves[rows[count - 1], column])
 
 
-@njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True, nogil=True)
 def _bfloat16_weight_gradient(
     threads: int, x: np.ndarray, grad: np.ndarray, table: np.ndarray, out: np.ndarray
 ) -> None:

@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from ipca_ros.ops.compiling import compiled
+
 MISS = np.float32(1e6)  # metres, the distance of a ray that meets nothing
 
 _LEAF = 4  # triangles; testing so few costs no more than another level of boxes
@@ -53,7 +55,7 @@ def _area(boxes: np.ndarray, row: int) -> float:
     return x * y + y * z + z * x
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _build(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A tree over [F, 6] boxes, split by the surface area heuristic.
 
@@ -151,7 +153,7 @@ def _hit(edges: np.ndarray, row: np.uint32, origin: Triple, ray: Triple) -> floa
     return distance if inside else float(MISS)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _cast(
     boxes: np.ndarray, children: np.ndarray, edges: np.ndarray, order: np.ndarray,
     origins: np.ndarray, directions: np.ndarray,
