@@ -19,6 +19,7 @@ from torch import Tensor
 
 from ipca_ros import Cloud, Segmentation, Segmenter
 from ipca_ros.method.architecture import GroupingConfig, PartsConfig
+from ipca_ros.method.scene import _COMPANY
 from ipca_ros.ops.dispatch import twins_only
 
 
@@ -26,12 +27,12 @@ class Baseline(Segmenter):
     """Load it with `engine="spconv"`."""
 
     def __call__(self, cloud: Cloud) -> Segmentation:
-        radius = self.model.config.parts.radius
+        parts = self.model.config.parts
         tools = {
             "method.voxels.distinct": _distinct,
             "method.voxels.cell_sums": _cell_sums,
-            "method.scene.pairs_within": _graph,
-            "method.scene.estimate_normals": lambda xyz, *_: _normals(xyz, radius),
+            "method.scene._neighbours": _graph,
+            "method.scene.estimate_normals": lambda xyz, *_: _normals(xyz, parts),
             "method.parts.felzenszwalb": _felzenszwalb,
             "maps.tiles.WHOLE": np.inf,  # tiles would add their margins to its work
             "method.proposing.cluster_votes": _cluster_votes,
@@ -59,13 +60,24 @@ def _tree(xyz: np.ndarray) -> KDTree:
     return KDTree(xyz, balanced_tree=False, compact_nodes=False)  # the quickest to build
 
 
-def _graph(radius: float, xyz: Tensor) -> Tensor:
-    return torch.from_numpy(_tree(xyz.numpy()).query_pairs(radius, output_type="ndarray").T)
+def _graph(xyz: Tensor, config: PartsConfig) -> tuple[Tensor, Tensor, Tensor]:
+    """Pairs as the product lists them, but one way only where that is all that is read."""
+    tree = _tree(xyz.numpy())
+    pairs = tree.query_pairs(config.radius, output_type="ndarray")
+    company = 1 + np.bincount(pairs.ravel(), minlength=len(xyz))
+    lonely = np.flatnonzero(company < _COMPANY)
+    near = _tree(xyz.numpy()[lonely]).sparse_distance_matrix(
+        tree, config.sparse_radius, output_type="ndarray"
+    )
+    far = np.c_[lonely[near["i"]], near["j"]]
+    first, second = torch.from_numpy(np.vstack([pairs[company[pairs[:, 0]] >= _COMPANY], far]).T)
+    return first, second, torch.from_numpy(company)
 
 
-def _normals(xyz: Tensor, radius: float) -> tuple[Tensor, Tensor]:
+def _normals(xyz: Tensor, config: PartsConfig) -> tuple[Tensor, Tensor]:
+    """Open3D takes one radius for all points, so the few lonely voxels get the usual one."""
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(xyz.double().numpy()))
-    cloud.estimate_covariances(open3d.geometry.KDTreeSearchParamRadius(radius))
+    cloud.estimate_covariances(open3d.geometry.KDTreeSearchParamRadius(config.radius))
     cloud.estimate_normals()  # from those covariances
     normals, spread = np.asarray(cloud.normals), np.asarray(cloud.covariances)
     least = np.einsum("ni,nij,nj->n", normals, spread, normals)
@@ -136,8 +148,8 @@ def _vote_for_leftovers(
     scaled = _apart(xyz / reach[:, None], group)
     near = _tree(scaled[left]).sparse_distance_matrix(_tree(scaled[core]), 1, output_type="ndarray")
     shape = len(left), result.max() + 1
-    metrics = coo_array((np.ones(len(near)), (near["i"], result[core[near["j"]]])), shape).toarray()
+    ballots = coo_array((np.ones(len(near)), (near["i"], result[core[near["j"]]])), shape).toarray()
     distances, nearest = _tree(xyz.numpy()[core]).query(xyz.numpy()[left], workers=-1)
     fallback = np.where(distances < nearest_within, result[core[nearest]], -1)
-    result[left] = np.where(metrics.any(1), metrics.argmax(1), fallback)
+    result[left] = np.where(ballots.any(1), ballots.argmax(1), fallback)
     return torch.from_numpy(result)

@@ -18,7 +18,7 @@ from ipca_ros.errors import InputError
 from ipca_ros.maps import units
 from ipca_ros.maps.directions import Up, rotation_to
 from ipca_ros.maps.labelling import Tiling, as_memory_error
-from ipca_ros.maps.levelling import Levelling
+from ipca_ros.maps.levelling import Judges, Levelling
 from ipca_ros.maps.mesh import fill_faces
 from ipca_ros.maps.patches import Patches
 from ipca_ros.maps.points import Points
@@ -99,7 +99,8 @@ class Segmenter:
             start = history.levelling.first_guess(told, cloud.up)
             checked = check_map(points, start, config, settings, notes)
             if checked:
-                level = history.levelling.update(self._upright, checked, told, cloud.up, notes)
+                judges = Judges(self._upright, self.model, self.engine.grid)
+                level = history.levelling.update(judges, checked, told, cloud.up, notes)
                 voxels = checked.points.voxels(level)
                 label = self._labeller(voxels, watch, notes)
                 labels = history.tiling.label(voxels, settings.tile, label, progress, notes)
@@ -147,7 +148,7 @@ class Segmenter:
 
     def _select(self, labels: Labels) -> list[np.ndarray]:
         """[V] objects from 1, best first, [V] classes, and those objects' [L, classes] scores."""
-        scores = settle_names(labels.scores, self.model.config, self.settings.min_score)
+        scores = settle_names(labels.scores, self.model.config)
         best, label = scores.max(1)
         wanted = best >= max(self.settings.min_score, MIN_HYPOTHESIS)
         order = best.argsort(descending=True, stable=True)

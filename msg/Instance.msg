@@ -2,7 +2,7 @@
 
 uint32 id                   # its points carry this in the labelled cloud's `instance` field; never 0.
                             # It stays with the object from map to map
-string label                # the most likely class
+string label                # the most likely class, or "object" if no name is sure enough
 float32 score               # 0 to 1
 Hypothesis[] hypotheses     # best first; the first repeats label and score
 geometry_msgs/Pose pose     # of an upright box; x runs along its longer side

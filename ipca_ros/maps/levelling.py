@@ -1,19 +1,25 @@
 """Which way is up, where nothing states it.
 
 The map's large planes give the candidates, and a small network weighs them against the odds with
-which maps come in each orientation. A usual map costs one run of it.
+which maps come in each orientation. A usual map costs one run of it. Where doubt remains, the
+furniture that the segmentation model recognises decides.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 from torch import Tensor
 
+from ipca_ros.basics.classes import STANDING
 from ipca_ros.maps.directions import SAME, Up, candidates, rotation_to
 from ipca_ros.maps.patches import Patches
 from ipca_ros.maps.screening import CheckedMap
 from ipca_ros.maps.upright import INVERTED, UPRIGHT, UprightNet
-from ipca_ros.method.voxels import Voxels
+from ipca_ros.method.model.ipca import IPCA
+from ipca_ros.method.pipeline import segment_voxels
+from ipca_ros.method.voxels import Voxels, voxelise
+from ipca_ros.ops.grid import GridMaker
 
 Z_UP, _CAMERA_UP = (0.0, 0.0, 1.0), (0.0, -1.0, 0.0)
 
@@ -21,7 +27,10 @@ _LEVEL = np.cos(np.radians(2.5))  # The model was trained on so much tilt, so it
 # Odds for the expected up against each other direction: for z, which nearly all maps have; and for
 # one that the file's format states, or that an earlier map of the same mapper proved.
 _USUAL_ODDS, _STATED_ODDS = 50, 2000
-_PLAINLY_UPRIGHT = np.log(0.5)  # With the odds on its side, no other direction could beat this.
+_PLAINLY_UPRIGHT = np.log(0.7)  # With the odds on its side, no other direction could beat this.
+_BEYOND_DOUBT = 0.99  # Below this probability the segmentation model is asked too, which is slow,
+_ASKED = 3  # and so only about the expected direction and so many of the likeliest.
+_PER_PIECE = 4.0  # log odds for a sure piece of furniture; one alone just outweighs the usual odds
 _SURE = 0.9  # the probability below which the user is told
 _JUDGED_VOXELS = 60_000  # about two rooms, from the middle of the map
 _SETTLING_VOXELS = 15_000  # A mapper's first few scans may mislead, so they settle nothing.
@@ -47,26 +56,45 @@ def _middle(voxels: Voxels) -> Tensor:
     return xyz[(xyz - centre).abs().amax(1) <= reach]
 
 
+@dataclass(frozen=True)
+class Judges:
+    """What is asked about the middle of a map, turned so that a candidate points up."""
+
+    net: UprightNet
+    model: IPCA
+    make_grid: GridMaker
+
+    def furniture(self, xyz: Tensor, up: np.ndarray) -> float:
+        """About how many standing things the model is sure of. It names few that lie or hang."""
+        config = self.model.config
+        voxels = voxelise(xyz, None, config.voxel, rotation_to(up))
+        scores = segment_voxels(self.model, voxels, make_grid=self.make_grid).scores
+        standing = scores.new_tensor([name in STANDING for name in config.classes])
+        return float(((scores * standing).amax(1) ** 3).sum())
+
+
 def find_up(
-    net: UprightNet, voxels: Voxels, patches: Patches, expected: np.ndarray, odds: float
+    judges: Judges, voxels: Voxels, patches: Patches, expected: np.ndarray, odds: float
 ) -> tuple[np.ndarray, float]:
     """A unit vector in the voxels' frame, and its probability. `expected` has the `odds`."""
     options, xyz = candidates(patches, expected), _middle(voxels)
-    verdicts = [net.judge(xyz, rotation_to(options[0]))]
+    verdicts = [judges.net.judge(xyz, rotation_to(options[0]))]
     if verdicts[0][UPRIGHT] > _PLAINLY_UPRIGHT:
         return options[0], 1.0
-    verdicts += [net.judge(xyz, rotation_to(up)) for up in options[1:]]
+    verdicts += [judges.net.judge(xyz, rotation_to(up)) for up in options[1:]]
 
     # A direction is up if the map is upright along it, and upside down against it.
-    scores = np.zeros(len(options))
+    scores = np.array([verdict[UPRIGHT] for verdict in verdicts])
     for number, up in enumerate(options):
-        against = [
-            v[INVERTED] for other, v in zip(options, verdicts, strict=True) if other @ up < -SAME
-        ]
-        scores[number] = np.mean([verdicts[number][UPRIGHT], *against])
+        for other, verdict in zip(options, verdicts, strict=True):
+            if other @ up < -SAME:
+                scores[number] = (scores[number] + verdict[INVERTED]) / 2
+    likeliest = np.argsort(-scores)[:_ASKED]
     scores[0] += np.log(odds)
-    probabilities = np.exp(scores - np.logaddexp.reduce(scores))
-    return options[scores.argmax()], float(probabilities.max())
+    if softmax(scores)[0] < _BEYOND_DOUBT:
+        for number in {0, *likeliest}:
+            scores[number] += _PER_PIECE * judges.furniture(xyz, options[number])
+    return options[scores.argmax()], float(softmax(scores).max())
 
 
 def _rounded(found: np.ndarray, start: Up) -> Up:
@@ -91,7 +119,7 @@ class Levelling:
         return self.up or told or stated or Z_UP
 
     def update(
-        self, net: UprightNet, checked: CheckedMap, told: Up | None, stated: Up | None,
+        self, judges: Judges, checked: CheckedMap, told: Up | None, stated: Up | None,
         notes: list[str],
     ) -> Up:  # fmt: skip
         """The up of a map that was checked with `first_guess`.
@@ -108,7 +136,7 @@ class Levelling:
         usual = stated or (_CAMERA_UP if looks_like_a_camera(checked.sample) else Z_UP)
         expected = start if self.settled else usual
         odds = _STATED_ODDS if self.settled or stated else _USUAL_ODDS
-        found, probability = find_up(net, voxels, patches, rotation @ expected, odds)
+        found, probability = find_up(judges, voxels, patches, rotation @ expected, odds)
         self.up = _rounded(found, start)
         self.settled = probability >= _SURE and len(voxels.keys) > _SETTLING_VOXELS
 

@@ -66,11 +66,11 @@ def select(model: IPCA, scene: Scene, prediction: Prediction) -> Labels:
     return Labels(renumber(proposal, kept)[0].int(), label, scores[kept])
 
 
-def settle_names(scores: Tensor, config: ModelConfig, min_score: float = 0) -> Tensor:
+def settle_names(scores: Tensor, config: ModelConfig) -> Tensor:
     """[L, classes] scores whose best is the label: a name if one is sure enough, else `object`."""
     if OBJECT not in config.classes or not config.network.joint_criterion:
         return scores
     column = config.classes.index(OBJECT)
     named = scores.index_fill(1, torch.tensor(column, device=scores.device), 0)
-    sure = named.amax(1, keepdim=True) >= max(config.grouping.min_name_score, min_score)
+    sure = named.amax(1, keepdim=True) >= config.grouping.min_name_score
     return torch.where(sure, named, scores)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ipca_ros.basics.atomic import write_atomically
+from ipca_ros.basics.classes import lineage
 from ipca_ros.cloud import Hypothesis, Instance
 from ipca_ros.errors import InputError, blaming, decoding
 from ipca_ros.objects.matching import Shapes, match
@@ -57,18 +58,18 @@ class ObjectMap:
         self.frame, self.stamp = frame, 0
         self._entries: dict[int, _Entry] = {}
         self._next_id = 1
-        self._survey: Occupancy | None = None  # the newest
+        self._occupancy: Occupancy | None = None  # the newest
         self._lock = threading.Lock()
 
     def query(
         self, label: str = "", near: Sequence[float] | None = None, within: float = np.inf
     ) -> list[Instance]:
-        """Of one class or of all; best first, or nearest first.
+        """Of one class and its children, or of all; best first, or nearest first.
 
         The distance from `near` is to the nearest of an object's voxels and the centre of its box.
         """
         entries = self._entries.values()
-        found = [e for e in entries if not e.doubted and label in ("", e.object.label)]
+        found = [e for e in entries if not e.doubted and label in ("", *lineage(e.object.label))]
         if near is None:
             return sorted((each.object for each in found), key=lambda each: -each.score)
         distances = np.array([_distance(each, near) for each in found])
@@ -115,15 +116,15 @@ class ObjectMap:
             lost = [self._lose(e, shifts[row]) for row, e in enumerate(known) if row not in found]
             kept = _outlasting(lost, occupancy, len(objects)) if lost and occupancy else lost
             self._entries = {each.object.id: each for each in entries + kept}
-            self._survey = occupancy
+            self._occupancy = occupancy
             return tuple(each.object for each in entries)
 
     def _lose(self, entry: _Entry, shift: np.ndarray) -> _Entry:
         """With its place as it was last seen, and moved along with its neighbours."""
         place = entry.place
         if place is None:
-            assert self._survey
-            places = (self._survey.surroundings(entry.xyz, reach) for reach in _REACHES)
+            assert self._occupancy
+            places = (self._occupancy.surroundings(entry.xyz, reach) for reach in _REACHES)
             place = next((_some(each).copy() for each in places if len(each) > 20), entry.xyz[:0])
         if shift @ shift < _DRIFT**2:
             return replace(entry, place=place)
@@ -133,7 +134,7 @@ class ObjectMap:
     def replace_with(self, other: "ObjectMap") -> None:
         """Forget all objects and take another map's. New ids go on from the higher of the two."""
         with self._lock:
-            self._entries, self._survey = other._entries, other._survey
+            self._entries, self._occupancy = other._entries, other._occupancy
             self.frame, self.stamp = other.frame, other.stamp
             self._next_id = max(self._next_id, other._next_id)
 

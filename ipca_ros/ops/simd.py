@@ -136,8 +136,7 @@ forward_1, forward_2, forward_3 = (_tile(_forward, vectors) for vectors in (1, 2
 gradient_1, gradient_2, gradient_3 = (_tile(_gradient, vectors) for vectors in (1, 2, 3))
 
 
-@intrinsic
-def interleave(_: Any, halves: Any, low: Any, high: Any, words: Any, row: Any) -> Any:
+def _interleave(_: Any, halves: Any, low: Any, high: Any, words: Any, row: Any) -> Any:
     """words[row] = halves[low] | halves[high] << 16, from int16 to int32. LANES divides a row."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -157,3 +156,6 @@ def interleave(_: Any, halves: Any, low: Any, high: Any, words: Any, row: Any) -
             )
 
     return types.void(halves, types.int64, types.int64, words, types.int64), generate
+
+
+interleave: Any = intrinsic(_interleave)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ipca_ros.basics.classes import NO_LABEL
 from ipca_ros.cloud import Cloud, Segmentation
-from ipca_ros.maps.levelling import Up
+from ipca_ros.maps.directions import Up
 from ipca_ros.objects.object_map import ObjectMap
 from ipca_ros.segmenter import Segmenter
 from ipca_ros.tracker import Tracker

@@ -131,7 +131,7 @@ def _entry(boxes: np.ndarray, node: np.uint32, origin: Triple, inverse: Triple) 
     z0, z1 = (boxes[node, 2] - origin[2]) * inverse[2], (boxes[node, 5] - origin[2]) * inverse[2]
     enters = max(max(min(x0, x1), min(y0, y1)), max(min(z0, z1), _NEAR))
     leaves = min(min(max(x0, x1), max(y0, y1)), max(z0, z1))
-    return enters if enters <= leaves + np.float32(1e-5) else float(MISS)
+    return float(enters if enters <= leaves + np.float32(1e-5) else MISS)
 
 
 @njit(inline="always")

@@ -56,11 +56,11 @@ def _ceiling(plan: Plan, x: Span, y: Span) -> Item:
         duct = rod((x[0], at, z), (x[1], at, z), size)
         shapes.append(rand.pick(duct, box(x, about(size, at), about(0.08, z))))
     if rand.chance(0.45):
-        z = about(rand(0.04, 0.12), max(lowest, top - rand.pick(0.03, rand(0.1, 0.8))))
+        hung = about(rand(0.04, 0.12), max(lowest, top - rand.pick(0.03, rand(0.1, 0.8))))
         length, width = rand(0.5, 1.5), rand(0.08, 0.6)
         for column in divide(x, rand(1.8, 3.5)):
             for row in divide(y, 2.2):
-                shapes.append(box(about(length, sum(column) / 2), about(width, sum(row) / 2), z))
+                shapes.append(box(about(length, sum(column) / 2), about(width, sum(row) / 2), hung))
     for _ in range(rand.pick(0, 0, 1, 3)):  # air conditioners, projectors and vents
         across, along = about(rand(0.3, 1), rand(*x)), about(rand(0.3, 1), rand(*y))
         shapes.append(box(across, along, (max(lowest, top - rand(0.05, 0.4)), top)))

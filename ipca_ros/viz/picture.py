@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from ipca_ros.basics.atomic import write_atomically
-from ipca_ros.basics.classes import NO_LABEL
+from ipca_ros.basics.classes import NO_LABEL, OBJECT
 from ipca_ros.basics.palette import object_colours
 from ipca_ros.cloud import Cloud, Segmentation
 from ipca_ros.maps.directions import rotation_to
@@ -98,7 +98,9 @@ def write_picture(path: str | Path, result: Segmentation) -> None:
     figure = Figure(inches, dpi=100, layout="constrained")
     panels = {
         "input": own_colours(rgb, xyz[:, 2] - level),
-        f"{len(result.objects)} objects": object_colours(result.instance[shown]),
+        f"{len(result.objects)} objects; those with no name are only coloured": object_colours(
+            result.instance[shown]
+        ),
     }
     images = render(xyz, panels.values(), view, dot)
     for axes, title, image in zip(figure.subplots(1, 2), panels, images, strict=True):
@@ -107,7 +109,8 @@ def write_picture(path: str | Path, result: Segmentation) -> None:
         axes.set_axis_off()
     plate = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
     style = {"ha": "center", "fontsize": 9, "bbox": plate, "parse_math": False, "clip_on": True}
-    for each in result.objects[:_NAMED]:
+    named = [each for each in result.objects if each.label != OBJECT]
+    for each in named[:_NAMED]:
         column, row, _ = view.project(np.add(each.center, (0, 0, each.size[2] / 2)))
         axes.text(column, row, each.label, **style)
     buffer = io.BytesIO()

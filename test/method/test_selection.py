@@ -31,4 +31,3 @@ def test_a_doubtful_name_gives_way_to_object_and_stays_a_hypothesis():
     scores[:, [chair, sofa, any_object]] = torch.tensor([[0.65, 0.1, 0.95], [0.25, 0.2, 0.9]])
     settled = settle_names(scores, TINY)
     assert settled.argmax(1).tolist() == [chair, any_object] and settled[1, chair] == 0.25
-    assert settle_names(scores, TINY, min_score=0.7).argmax(1).tolist() == [any_object] * 2

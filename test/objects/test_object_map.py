@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from helpers import joined, moved, subset
 
 from harness.compare import ids_held
 from ipca_ros import Cloud, InputError, ObjectMap, Tracker
+from ipca_ros.segmenter import History
 from ipca_ros.synth.rooms import generate_room
 
 EMPTY = Cloud(np.empty((0, 3)))
@@ -157,3 +159,16 @@ def test_another_room_in_the_same_place_hides_the_first_until_it_returns(tracker
     other = tracker(office.cloud)
     assert len(tracker.objects.query()) < len(other.objects) + len(first.objects) / 2
     assert held(first, tracker(room.cloud)) > 0.6  # the rest overlapped objects of the other
+
+
+def test_asking_for_a_parent_gives_its_children(segmenter, room, result):
+    names = ("bin", "otherfurniture", "chair")
+    objects = ObjectMap()
+
+    def renamed(found, occupancy):
+        named = (replace(each, label=names[n % 3]) for n, each in enumerate(found))
+        return objects.update(tuple(named), occupancy)
+
+    segmenter.run(room.cloud, History(), None, renamed, iter)
+    assert {each.label for each in objects.query("otherfurniture")} == {"bin", "otherfurniture"}
+    assert {each.label for each in objects.query("bin")} == {"bin"}
