@@ -40,9 +40,9 @@ model: export GLOO_SOCKET_IFNAME = lo
 model: TRAIN = .venv/bin/torchrun --nproc-per-node 2 --master-addr 127.0.0.1 -m ipca_ros train --workers 0
 model: .venv/ready
 	.venv/bin/python -m ipca_ros pack $(FURNITURE) -o out/furniture.npz
-	.venv/bin/python -m ipca_ros synth -o out/rooms --rooms 2800 --furniture out/furniture.npz
-	$(TRAIN) out/rooms -o out/first.safetensors --recipe config/train/first.yaml
-	$(TRAIN) out/rooms -o out/default.safetensors --recipe config/train/second.yaml --init out/first.safetensors
+	.venv/bin/python -m ipca_ros synth -o out/rooms --rooms 3000 --spacing 0.03 --furniture out/furniture.npz
+	$(TRAIN) out/rooms -o out/default.safetensors --recipe config/train/shipped.yaml
+	.venv/bin/python -m ipca_ros.training.upright out/rooms out/upright.safetensors
 
 clean:
 	rm -rf .venv .venv-* .colcon

@@ -85,7 +85,7 @@ class Room:
     segment: np.ndarray | None = None  # [N] int64, the data set's own over-segmentation
 
     def subset(self, rows: np.ndarray) -> "Room":
-        """Of [R] rows of its points."""
+        """The room with only these [R] rows of its points."""
         xyz, rgb, label, instance, segment = (
             None if each is None else each.take(rows, 0)
             for each in (self.cloud.xyz, self.cloud.rgb, self.label, self.instance, self.segment)

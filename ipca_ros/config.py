@@ -49,7 +49,7 @@ class Settings(Checked):
         "native", "native: our kernels. torch: their plain twins. spconv: its sparse convolutions."
     )
     precision: Literal["half", "single"] = setting(
-        "half", "Of the U-Nets on a GPU; single is slower. A CPU always uses single."
+        "half", "The U-Nets' precision on a GPU; single is slower. A CPU always uses single."
     )
     min_score: float = setting(
         0.4, "Objects that score less are left out. Higher gives fewer and surer objects.", 0, 1
@@ -57,7 +57,9 @@ class Settings(Checked):
     up: str = setting(
         "auto", "Which way is up: auto, an axis such as z or -y, or a vector such as 0,0.6,0.8."
     )
-    unit: Literal["m", "cm", "mm", "ft", "in"] = setting("m", "Of the input's coordinates.")
+    unit: Literal["m", "cm", "mm", "ft", "in"] = setting(
+        "m", "The unit of the input's coordinates."
+    )
     tile: float = setting(
         3.6,
         "Side of the tiles of a large map. Larger makes a whole run faster, and an update slower.",
@@ -69,7 +71,7 @@ class Settings(Checked):
     )
     max_cells: int = setting(
         8_000_000,
-        "Of accumulated scans; the longest unseen go first. Each takes 40 bytes.",
+        "The most cells of accumulated scans, at 40 bytes each. The longest unseen go first.",
         1000,
         MAX_POINTS,
     )
@@ -101,7 +103,7 @@ class Settings(Checked):
 
     @property
     def up_vector(self) -> tuple[float, ...] | None:
-        """Of unit length; None for auto."""
+        """The setting as a unit vector; None for auto."""
         return _direction(self.up)
 
     @property

@@ -31,7 +31,9 @@ MinScore = Annotated[
 Up = Annotated[str | None, typer.Option(help=_DOCS["up"])]
 Unit = Annotated[str | None, typer.Option(help=f"{_DOCS['unit']} One of {', '.join(UNITS)}.")]
 Threads = Annotated[int | None, typer.Option(help=_DOCS["threads"])]
-Topic = Annotated[str, typer.Option(help="Of a bag that has several with PointCloud2.")]
+Topic = Annotated[
+    str, typer.Option(help="The topic to read, if a bag has several with PointCloud2.")
+]
 MapFrame = Annotated[
     str,
     typer.Option(help="A fixed frame in which to accumulate; by default the root of the bag's TF."),

@@ -14,7 +14,7 @@ def synth(
     out: Annotated[Path, typer.Option("--out", "-o", help="Folder for room_<seed>.ply.")],
     rooms: Annotated[int, typer.Option(min=1, help="How many.")] = 1,
     seed: Annotated[
-        int, typer.Option(min=0, help="Of the first room; the next ones count up.")
+        int, typer.Option(min=0, help="The first room's seed; the next ones count up.")
     ] = 0,
     furniture: Annotated[
         Path | None,

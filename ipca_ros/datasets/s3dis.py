@@ -15,7 +15,7 @@ _CONTROL = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
 def area_splits(folder: Path) -> tuple[str, ...]:
-    """Of a room's folder. Area 5 is the one that is usually held out."""
+    """Takes a room's folder. Area 5 is the one that is usually held out."""
     area = folder.absolute().parent.name
     if not re.fullmatch(r"Area_\d", area):
         return ()

@@ -116,7 +116,7 @@ class Evaluator:
             self.instances[name] += count
 
     def curve(self, name: str, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-        """Of one class: recall and precision, at the start and then at each distinct score."""
+        """One class's recall and precision, at the start and then at each distinct score."""
         candidates = self._candidates[name]
         matches: dict[int, list[int]] = defaultdict(list)
         outcomes = []  # score, and whether it is a true positive
@@ -141,7 +141,7 @@ class Evaluator:
         return np.r_[0, found / self.instances[name]], np.r_[1, found / (last_of_score + 1)]
 
     def average_precision(self, name: str, threshold: float) -> float:
-        """Of one class, from 0 to 1."""
+        """One class's AP at an IoU threshold, from 0 to 1."""
         recall, precision = self.curve(name, threshold)
         return float(np.diff(recall) @ (precision[1:] + precision[:-1]) / 2)
 

@@ -16,7 +16,7 @@ from ipca_ros.ops.pairs import first_of, second_of
 
 
 def oracle(room: Room, part: np.ndarray) -> Evaluator:
-    """Of objects made of whole [N] parts, each given to the true instance that has most of it."""
+    """Scores objects of whole [N] parts, each given to the true instance that has most of it."""
     keys, truth = true_instances(room)
     parts, instances, shared = cooccurrence(part, truth)
     order = np.argsort(shared, kind="stable")

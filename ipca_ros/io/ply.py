@@ -32,7 +32,7 @@ class _Element:
     properties: list[tuple[str, str, str]] = field(default_factory=list)
 
     def layout(self, order: str, lengths: Sequence[int] = ()) -> np.dtype:
-        """Of a row whose lists have these lengths."""
+        """The layout of a row whose lists have these lengths."""
         sizes = iter(lengths)
         columns: list[tuple[Any, ...]] = []
         for name, kind, counter in self.properties:

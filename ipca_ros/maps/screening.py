@@ -25,7 +25,7 @@ def lost_points(xyz: Tensor, voxels: Voxels, cropped: bool) -> list[str]:
         return []
     lost = xyz[voxels.of_point < 0]
     far = int(lost.isfinite().all(1).sum())
-    causes = {"are not finite": len(lost) - far, "lie far outside the map": far * (not cropped)}
+    causes = {"are not finite": len(lost) - far, "lie far outside the map": 0 if cropped else far}
     return [
         f"{n} of {len(xyz)} points {cause} and have no label" for cause, n in causes.items() if n
     ]

@@ -64,6 +64,9 @@ class GroupingConfig(Checked):
         0.01,
         0.99,
     )
+    vote_weight: float = setting(
+        1.0, "Weighs the votes' proposals against the links'. Lower lets fewer of them win.", 0, 1
+    )
     dual_set: bool = setting(
         False, "PointGroup: also cluster the voxels where they are, and suppress the duplicates."
     )
@@ -178,9 +181,9 @@ class ModelConfig(Checked):
 PRESETS = {
     "default": ModelConfig(
         inputs="surface",
-        parts=PartsConfig(min_voxels=4, colour_weight=0.2, sparse_radius=0.18),
+        parts=PartsConfig(min_voxels=3, colour_weight=0.35, sparse_radius=0.18),
         network=NetworkConfig(pairs=True, joint_criterion=True),
-        grouping=GroupingConfig(min_thing_probability=0.4),
+        grouping=GroupingConfig(min_thing_probability=0.35, vote_weight=0.3),
     ),
     "paper": ModelConfig(
         classes=SCANNET,

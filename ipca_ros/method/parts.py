@@ -53,7 +53,7 @@ def _part_graph(first: Tensor, second: Tensor) -> Tensor:
 
 
 def _weight(a: Any, b: Any, step_weight: Any, colour_weight: Any) -> Any:
-    """Of an edge between two rows of position, normal and colour; or of [9, E] columns of them."""
+    """The weight between two rows of position, normal and colour, or [9, E] columns of them."""
     x, y, z = b[0] - a[0], b[1] - a[1], b[2] - a[2]
     red, green, blue = b[6] - a[6], b[7] - a[7], b[8] - a[8]
     # With no viewpoint a normal has no sign, so convex and concave edges cannot be told apart.

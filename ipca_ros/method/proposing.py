@@ -74,10 +74,15 @@ def _check_count(proposal: Tensor) -> None:
 def propose(
     model: IPCA, scene: Scene, classes: Tensor, offsets: Tensor, links: Links | None = None
 ) -> tuple[Tensor, int]:
-    """[S, V] proposals from [P, classes] probabilities and [V, 3] offsets, and how many."""
-    sets = list(_by_votes(model, scene, classes, offsets))
+    """[S, V] proposals from [P, classes] probabilities and [V, 3] offsets, and how many.
+
+    The sets from links come first, and those from votes after them.
+    """
+    sets: list[Tensor] = []
     for proposal in _by_links(model, scene, classes, links) if links else ():
         sets.append(_without_repeats(proposal, sets))
+    for proposal in _by_votes(model, scene, classes, offsets):
+        sets.append(_without_repeats(proposal, sets) if links else proposal)
     numbered, total = [], 0
     for proposal in sets:
         numbered.append(torch.where(proposal >= 0, proposal + total, -1))

@@ -14,6 +14,9 @@ from ipca_ros.method.scene import Scene
 from ipca_ros.ops.segments import renumber, segment_mean
 
 _DUPLICATE = 0.3  # PointGroup's IoU for non-maximum suppression
+# On real maps the network doubts large things too much, and specks too little. So the log odds of
+# being an object move with the logarithm of its voxels over this usual number.
+_SIZE_WEIGHT, _USUAL_SIZE = 0.8, 80
 
 
 def proposal_scores(model: IPCA, scene: Scene, prediction: Prediction) -> Tensor:
@@ -51,16 +54,20 @@ def select(model: IPCA, scene: Scene, prediction: Prediction) -> Labels:
     config, scores = model.config.grouping, proposal_scores(model, scene, prediction)
     proposal = prediction.proposal[0]
     if len(prediction.proposal) > 1:
-        # With a pair net the sets compete on their outlines, whatever the doubt about the class.
-        quality = scores.sum(1) if model.pairs else scores.amax(1)
+        quality = scores.amax(1)
+        if (
+            model.pairs
+        ):  # The sets then compete on their outlines, whatever the doubt about a class.
+            quality, linked = scores.sum(1), prediction.proposal[: len(config.link_levels)]
+            quality[int(linked.max()) + 1 :] *= config.vote_weight
         proposal = suppress_duplicates(prediction.proposal, quality)
     if config.parts_join == "after":
         joined = cluster_of_parts(proposal, scene.part, scene.parts, config.part_share)
         proposal = torch.where(joined >= 0, joined, proposal)
-    if len(prediction.object_logits) and OBJECT in model.config.classes:
-        any_object = prediction.object_logits.sigmoid().maximum(scores.sum(1))
-        scores[:, model.config.classes.index(OBJECT)] = any_object
     sizes = torch.bincount(proposal + 1, minlength=len(scores) + 1)[1:]
+    if len(prediction.object_logits) and OBJECT in model.config.classes:
+        logits = prediction.object_logits + _SIZE_WEIGHT * (sizes / _USUAL_SIZE).log()
+        scores[:, model.config.classes.index(OBJECT)] = logits.sigmoid().maximum(scores.sum(1))
     kept = (sizes >= config.min_voxels) & (scores.amax(1) >= config.min_score)
     label = prediction.part_logits.argmax(1).short().index_select(0, scene.part)
     return Labels(renumber(proposal, kept)[0].int(), label, scores[kept])

@@ -28,7 +28,7 @@ class Voxels:
     size: float  # metres
 
     def subset(self, rows: Tensor) -> "Voxels":
-        """Of [R] ascending rows. It does not know its points."""
+        """The voxels in [R] ascending rows. The result does not know its points."""
         keys, xyz, within = (
             each.index_select(0, rows) for each in (self.keys, self.xyz, self.within)
         )
@@ -70,7 +70,7 @@ def upload(array: np.ndarray, device: torch.device | str) -> Tensor:
 def voxelise(
     xyz: Tensor, rgb: Tensor | None, size: float, turn: np.ndarray | None = None
 ) -> Voxels:
-    """Of [N, 3] points and uint8 colours. The [3, 3] `turn` takes them to level metres."""
+    """Averages [N, 3] points and uint8 colours. The [3, 3] `turn` takes them to level metres."""
     linear = (np.eye(3) if turn is None else turn) / size
     sample = sample_of(xyz) @ linear.T + _PHASE
     middle = np.sort(sample, 0)[(len(sample) - 1) // 2] if len(sample) else np.zeros(3)

@@ -64,7 +64,7 @@ class ObjectMap:
     def query(
         self, label: str = "", near: Sequence[float] | None = None, within: float = np.inf
     ) -> list[Instance]:
-        """Of one class and its children, or of all; best first, or nearest first.
+        """The objects of one class and its children, or all; best first, or nearest first.
 
         The distance from `near` is to the nearest of an object's voxels and the centre of its box.
         """

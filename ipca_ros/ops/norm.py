@@ -26,7 +26,7 @@ class Norm(NamedTuple):
 
 @Primitive
 def norm_relu(x: Tensor, norm: Norm) -> Tensor:
-    """Of [N, C]."""
+    """Takes and gives [N, C]."""
     return torch.nn.functional.batch_norm(x, *norm, eps=EPSILON).relu_()
 
 

@@ -133,7 +133,9 @@ class Arranger:
             self.chair(swivel) if top < 0.88 else self.either("stool", "stool", 0.4, seating.stool)
         )
         places = [sum(span) / 2 for span in divide((left, right), chair.size[0] + rand(0.1, 0.4))]
-        seats = [(x, far, np.pi) for x in places] + [(x, near, 0) for x in places] * far_side
+        seats = [(x, far, np.pi) for x in places]
+        if far_side:
+            seats += [(x, near, 0) for x in places]
         if rand.chance(0.6):
             seats += [(left, (near + far) / 2, -np.pi / 2), (right, (near + far) / 2, np.pi / 2)]
         taken, tidy = rand(0.5, 1.2), rand(0, 1) ** 0.4

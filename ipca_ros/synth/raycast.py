@@ -14,7 +14,7 @@ _DEPTH = 256  # of the stacks, far beyond that of any tree that is built here
 
 
 class Tracer:
-    """Of [F, 3, 3] triangles in metres."""
+    """Casts rays against [F, 3, 3] triangles in metres."""
 
     def __init__(self, triangles: np.ndarray) -> None:
         triangles = triangles.astype(np.float32)

@@ -40,7 +40,8 @@ def _warp(rand: Random, xyz: np.ndarray, plain: np.ndarray) -> np.ndarray:
         if rand.chance(0.25)
         else rand(0, 2 * np.pi)
     )
-    turn = Rotation.from_euler("zxy", [yaw, rand.spread(0.016), rand.spread(0.016)]).as_matrix()
+    tilt = rand.pick(0.014, 0.014, 0.014, 0.05)  # Drift tilts some parts of a level map.
+    turn = Rotation.from_euler("zxy", [yaw, rand.spread(tilt), rand.spread(tilt)]).as_matrix()
     stretch = np.diag([rand(0.9, 1.1) * rand.pick(-1, 1), rand(0.9, 1.1), rand(0.94, 1.06)])
     stretch[0, 1] = rand.spread(0.03)
     xyz = (xyz - xyz[0]).astype(np.float32) @ (turn @ stretch).T.astype(np.float32)

@@ -47,7 +47,7 @@ class Recipe(Checked):
     weight_decay: float = setting(0.05, "Higher keeps the weights smaller.", 0, 1)
     clip_norm: float = setting(5.0, "Longer gradients are shortened to this.", 1e-3)
     precision: Literal["auto", "float32", "bfloat16", "float16"] = setting(
-        "auto", "Of the U-Nets. auto is mixed on a GPU, and float32 on a CPU, where it is faster."
+        "auto", "The U-Nets' number format. auto is mixed on a GPU, and float32 on a CPU."
     )
     class_balance: float = setting(
         0.25, "A class weighs its share to the minus this power. Higher favours rare classes.", 0, 1
@@ -59,7 +59,7 @@ class Recipe(Checked):
     save_every: int = setting(100, "Steps between checkpoints. Fewer lose less to a kill.", 1)
     validate_every: int = setting(500, "Steps between validations. A stage also ends with one.", 1)
     seed: int = setting(
-        0, "Of the first weights, the order of the rooms and the augmentation.", 0, 2**31
+        0, "It fixes the first weights, the order of the rooms and the augmentation.", 0, 2**31
     )
 
     def for_rooms(self, rooms: int) -> "Recipe":

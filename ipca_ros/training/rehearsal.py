@@ -29,7 +29,7 @@ def learnt_from_the_generator(config: ModelConfig) -> bool:
 
 
 def seeds(mixed: int) -> tuple[range, range]:
-    """Of the rooms to mix in, for so many draws, and of those on which to check."""
+    """The seeds of the rooms to mix in, for so many draws, and of those on which to check."""
     count = min(max(mixed, 1), MOST_MIXED)
     return range(_MIXED_SEED, _MIXED_SEED + count), range(_CHECK_SEED, _CHECK_SEED + CHECK_ROOMS)
 

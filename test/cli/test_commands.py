@@ -5,6 +5,7 @@ from pathlib import Path
 import matplotlib.image
 import numpy as np
 import pytest
+import torch
 import yaml
 from helpers import TINY_NETWORK
 
@@ -95,7 +96,10 @@ def test_no_command_overwrites_its_input(ipca, line):
         ("evaluate . --whole --up y", "with z up"),
         ("evaluate run.mcap", "--reference"),
         ("evaluate run.mcap --reference map.ply", "run.mcap: No such file"),
-        ("import map.ply -o model", "map.ply: not a"),
+        (
+            "import map.ply -o model",
+            "map.ply: not a" if torch.__version__ >= "2.6" else "torch 2.6",
+        ),
         ("synth -o out --kind garage", "kind must be one of office"),
         ("pack . -o pack.npz", "no .sh3f file"),
         ("train . -o model --recipe typo.yaml", "nearest is 'steps'"),

@@ -43,7 +43,7 @@ def sample_parts(part: Tensor, count: int) -> Tensor:
 
 
 def describe_samples(voxels: Tensor, features: Tensor, scene: Scene) -> tuple[Tensor, Tensor]:
-    """Of [P, S] voxels: [P, S, 3] metres from their mean; and position, that and the features."""
+    """The [P, S, 3] metres of [P, S] voxels from their mean, and their [P, S, 6 + C] inputs."""
     local = scene.xyz[voxels]
     local = local - local.mean(1, keepdim=True)
     sampled = features.index_select(0, voxels.flatten()).unflatten(0, voxels.shape)

@@ -65,7 +65,7 @@ def vanity(rand: Random) -> Group:
     counter, sink = worktop(rand, x, depth + 0.02, height, "bathroom")
     # A small top counts as the sink itself.
     top = [sink.joined(counter)] if x[1] < 0.42 else [counter, sink]
-    return top + [base_units(rand, x, depth, height, m.hard(rand))] * rand.chance(0.8)
+    return [*top, base_units(rand, x, depth, height, m.hard(rand))] if rand.chance(0.8) else top
 
 
 def shower_curtain(rand: Random, length: float, y: float, low: float) -> Group:

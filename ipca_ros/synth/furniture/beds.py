@@ -50,8 +50,11 @@ def bed(rand: Random) -> Group:
     x, y, base = about(width), (0.06, length), top - rand(0.16, 0.3)
     stand = legs(inset(x, 0.03), inset(y, 0.03), base, 0.06)
     stand.append(box(x, y, (rand.pick(0.03, base - 0.1), base)))
-    ends = [((0.0, 0.07), top + rand(0.2, 0.75))] * rand.chance(0.75)
-    ends += [((length, length + 0.05), top + rand(-0.1, 0.3))] * rand.chance(0.25)
+    ends = []
+    if rand.chance(0.75):
+        ends.append(((0.0, 0.07), top + rand(0.2, 0.75)))
+    if rand.chance(0.25):
+        ends.append(((length, length + 0.05), top + rand(-0.1, 0.3)))
     solid = rand.chance(0.7)
     for span, height in ends:
         if solid:

@@ -18,10 +18,11 @@ def worktop(rand: Random, x: Span, depth: float, height: float, sink: str | None
         (height - rand(0.03, 0.06), height),
         rand.pick(m.hard(rand), m.grey(rand)._replace(pattern=0.15)),
     )
-    slabs = [box(x, (0, 0.025), (height, height + rand(0.05, 0.12)))] * rand.chance(0.6)
-    slabs += [box(x, (depth - 0.02, depth), (height - rand(0.04, 0.16), height))] * (
-        sink == "bathroom"
-    )
+    slabs = []
+    if rand.chance(0.6):
+        slabs.append(box(x, (0, 0.025), (height, height + rand(0.05, 0.12))))
+    if sink == "bathroom":
+        slabs.append(box(x, (depth - 0.02, depth), (height - rand(0.04, 0.16), height)))
     width = min(rand(0.45, 0.85) if sink == "kitchen" else rand(0.4, 0.56), x[1] - x[0] - 0.1)
     if sink is None or width < 0.35:
         return [Item.of("counter", (finish, [*slabs, box(x, (0, depth), z)]))]
@@ -40,7 +41,8 @@ def worktop(rand: Random, x: Span, depth: float, height: float, sink: str | None
         (0, bottom),
     ]
     bowl = [lathe(across, along, profile, roundness), *tap(rand, middle, 0.07, height)]
-    bowl += [box(about(0.04, middle), along, (bottom, height - 0.01))] * bool(width > 0.7)
+    if width > 0.7:
+        bowl.append(box(about(0.04, middle), along, (bottom, height - 0.01)))
     steel = m.grey(rand)._replace(loss=rand(0, 0.4)) if sink == "kitchen" else m.white(rand)
     return [Item.of("counter", (finish, slabs)), Item.of("sink", (steel, bowl))]
 

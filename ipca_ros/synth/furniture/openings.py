@@ -25,14 +25,16 @@ def _leaf(rand: Random, width: float, height: float, finish: m.Material) -> list
     level = rand(0.92, 1.05)
     grip = [box((width - 0.17, width - 0.05), (-0.1, 0.06), about(0.035, level))]
     grip.append(box((width - 0.11, width - 0.04), (-0.05, 0.012), about(rand(0.06, 0.2), level)))
-    grip += [box((0.05, 0.35), (0, 0.07), about(0.07, height - 0.07))] * rand.chance(0.25)
+    if rand.chance(0.25):
+        grip.append(box((0.05, 0.35), (0, 0.07), about(0.07, height - 0.07)))
     coats: list[Coat] = [(rand.pick(m.grey, m.dark)(rand), grip)]
     style = rand.pick("flush", "flush", "flush", "panels", "panels", "glazed")
     if style == "flush":
         return [*coats, (finish, [box(x, y, z)])]
     rails = [*frame(x, y, z, 0.12), box(x, y, about(0.16, rand(0.8, 1)))]
     if style == "glazed":
-        rails += [box(x, y, (0, 0.9))] * rand.chance(0.6)
+        if rand.chance(0.6):
+            rails.append(box(x, y, (0, 0.9)))
         return [*coats, (finish, rails), (m.glass(rand), [box(x, (-0.025, -0.015), z)])]
     return [
         *coats,

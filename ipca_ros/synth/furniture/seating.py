@@ -152,7 +152,7 @@ def ottoman(rand: Random) -> Item:
 
 
 def bench(rand: Random) -> Item:
-    """Of boards, with or without a back."""
+    """A bench of boards, with or without a back."""
     x, depth, top = about(rand(1, 2.2)), rand(0.3, 0.5), rand(0.4, 0.5)
     boards = [box(x, (0, depth), (top - 0.05, top))]
     if rand.chance(0.3):

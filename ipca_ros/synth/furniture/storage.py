@@ -112,7 +112,8 @@ def shelves(rand: Random, books: bool) -> Item:
     boards = [box(x, y, about(0.025, z)) for z in (*(row[0] for row in rows), height)]
     if books or rand.chance(0.5):
         boards += [box(about(0.025, s), y, (0, height)) for s in (*(c[0] for c in columns), x[1])]
-        boards += [box(x, (0, 0.015), (0, height))] * rand.chance(0.75)
+        if rand.chance(0.75):
+            boards.append(box(x, (0, 0.015), (0, height)))
     else:
         boards += legs(x, y, height, 0.035)
     coats: list[Coat] = [(m.hard(rand), boards)]

@@ -20,6 +20,8 @@ from ipca_ros.synth.rooms import generate_room
 from ipca_ros.training.recipe import read_stages
 from ipca_ros.training.run import Run
 
+pytestmark = pytest.mark.skipif(torch.__version__ < "2.6", reason="importing needs torch 2.6")
+
 W = 8
 
 
