@@ -2,11 +2,18 @@
 
 import numpy as np
 
+from ipca_ros.basics.classes import OBJECT
+
+
+def named(result):
+    """The objects with a name. The others are often fragments, which come and go with the grid."""
+    return [each for each in result.objects if each.label != OBJECT]
+
 
 def _matches(a, b, rows):
     """How many of a's objects b has, with the same class and an IoU above 0.5."""
     theirs, matches = b.instance[rows], 0
-    for each in a.objects:
+    for each in named(a):
         shared = np.bincount(theirs[a.instance == each.id], minlength=1)
         other = next((o for o in b.objects if o.id == shared.argmax()), None)
         if other and other.label == each.label:
@@ -15,20 +22,20 @@ def _matches(a, b, rows):
 
 
 def agreement(a, b, rows=slice(None)):
-    """F1 of two results' objects. `rows` are those of b's points that a has."""
-    return 2 * _matches(a, b, rows) / (len(a.objects) + len(b.objects))
+    """F1 of two results' named objects. `rows` are those of b's points that a has."""
+    return 2 * _matches(a, b, rows) / (len(named(a)) + len(named(b)))
 
 
 def recall(a, b, rows=slice(None)):
-    """The share of a's objects that b has too."""
-    return _matches(a, b, rows) / len(a.objects)
+    """The share of a's named objects that b has too."""
+    return _matches(a, b, rows) / len(named(a))
 
 
 def ids_held(before, after, rows=slice(None)):
-    """For each object that is found again, whether most of its points have the id that they had."""
+    """For each named object that is found again, whether most of its points kept their id."""
     theirs = after.instance[rows]
-    now = [np.bincount(theirs[before.instance == each.id]).argmax() for each in before.objects]
-    return [new == old.id for new, old in zip(now, before.objects, strict=True) if new]
+    now = [np.bincount(theirs[before.instance == each.id]).argmax() for each in named(before)]
+    return [new == old.id for new, old in zip(now, named(before), strict=True) if new]
 
 
 def lasting(truth, steps):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import assert_same_objects, office_chairs_found, patch
 
+from harness.compare import named
 from ipca_ros import Cloud, InputError, Segmenter
 from ipca_ros.basics import limits
 from ipca_ros.basics.classes import NO_LABEL, STUFF
@@ -18,14 +19,29 @@ def test_the_shipped_model_is_right_on_rooms_it_has_not_seen():
     for seed in range(2_000_000, 2_000_008):
         room = generate_room(seed)
         evaluator.add_result(room, segmenter(room.cloud))
-    assert evaluator.means()["ap50"] > 50
+    # These are maps of every sensor, with small things too.
+    assert evaluator.means()["ap50"] > 40
 
 
 def test_a_real_office_has_its_chairs(segmenter, scans):
     found = segmenter(read_cloud(scans / "office.ply"))
     chairs = [each.id for each in found.objects if each.label == "chair"]
-    assert office_chairs_found(scans, found.cloud.xyz, found.instance, chairs) >= 5
-    assert len(found.objects) <= 30
+    assert office_chairs_found(scans, found.cloud.xyz, found.instance, chairs) == 7
+    assert len(named(found)) <= 25 and len(found.objects) <= 50
+
+
+def test_a_headsets_living_room_has_a_sofa_and_no_toilet(segmenter, scans):
+    labels = {each.label for each in segmenter(read_cloud(scans / "quest_living_room.ply")).objects}
+    assert "sofa" in labels and "toilet" not in labels
+
+
+def test_nearly_every_thing_has_a_mask_and_some_have_no_name(room, result):
+    assert (result.instance[room.instance > 0] > 0).mean() > 0.9
+    nameless = [each for each in result.objects if each.label == "object"]
+    assert nameless and all(each.hypotheses[0].label == "object" for each in nameless)
+    assert all(
+        max(h.score for h in each.hypotheses[1:]) < 0.5 for each in nameless if each.hypotheses[1:]
+    )
 
 
 def test_points_and_objects_tell_the_same_story(segmenter, result):

@@ -3,6 +3,8 @@
 steps: 15000
 batch: 6
 learning_rate: 0.004
+convolution_rate: 1
+fixed_norms: false
 precision: bfloat16 # On a processor without AVX-512 BF16, float32 is faster.
 scoring_from: 0.5
 rehearsal: 0

@@ -20,9 +20,7 @@ def scores_of(result: Segmentation) -> Scores:
     return {each.id: [(h.label, h.score) for h in each.hypotheses] for each in result.objects}
 
 
-def _in_classes(
-    hypotheses: Sequence[tuple[str, float]], classes: Sequence[str]
-) -> dict[str, float]:
+def in_classes(hypotheses: Sequence[tuple[str, float]], classes: Sequence[str]) -> dict[str, float]:
     """A class that a data set lacks adds its score to its nearest ancestor's."""
     scores: dict[str, float] = defaultdict(float)
     for name, score in hypotheses:
@@ -88,7 +86,7 @@ class Evaluator:
             if size < MIN_POINTS:
                 continue
             ious = shared / (size + sizes - shared)
-            for name, score in _in_classes(hypotheses, room.classes).items():
+            for name, score in in_classes(hypotheses, room.classes).items():
                 touched = (names == name) & (shared > 0)
                 large, small = touched & counted, touched & ~counted
                 self._candidates[name].append(

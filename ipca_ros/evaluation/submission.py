@@ -7,7 +7,7 @@ import numpy as np
 
 from ipca_ros.basics.atomic import write_atomically
 from ipca_ros.basics.classes import NYU40_IDS, SCANNET, STUFF
-from ipca_ros.evaluation.ap import MIN_POINTS
+from ipca_ros.evaluation.ap import MIN_POINTS, in_classes
 from ipca_ros.evaluation.predictions import RoomPrediction
 
 IDS = {name: number for name, number in zip(SCANNET, NYU40_IDS, strict=True) if name not in STUFF}
@@ -20,7 +20,9 @@ def write_submission(folder: Path, scene: str, prediction: RoomPrediction) -> No
     for number, hypotheses in prediction.scores.items():
         mask = prediction.instance == number
         text[:, 0] = mask + ord("0")
-        for name, score in hypotheses if mask.sum() >= MIN_POINTS else ():
+        for name, score in (
+            in_classes(hypotheses, SCANNET).items() if mask.sum() >= MIN_POINTS else ()
+        ):
             if name in IDS:
                 file = f"predicted_masks/{quote(scene)}_{len(lines):03d}.txt"  # with no spaces
                 write_atomically(folder / file, text.tobytes())

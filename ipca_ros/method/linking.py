@@ -1,5 +1,6 @@
 """From pairs of parts to proposals. Votes for a centre suit long and flat things badly."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from ipca_ros.ops.sorting import distinct
 # Metres across which parts that do not touch are still asked about: the gap that a chair leaves in
 # the view of a desk, and the scatter of one object's votes.
 _CENTRE_REACH, _VOTE_REACH = 0.35, 0.25
+_PERIOD = 0.8  # metres of the U-Net's coarsest cell. A shift by so much must change nothing.
 _SURE = 0.9  # Links this likely are made first, so that a doubtful one is judged by many pairs.
 
 
@@ -33,7 +35,8 @@ def _to_anchors(places: Tensor, room: Tensor, sizes: Tensor, reach: float) -> Te
 
     Hundreds of parts can vote for one centre. The cells there are few, which bounds the pairs.
     """
-    cells, cell = distinct(pack((places / (0.75 * reach)).floor(), room))
+    side = _PERIOD / math.ceil(_PERIOD / (0.8 * reach))
+    cells, cell = distinct(pack((places / side).floor(), room))
     rows = torch.arange(len(places), device=places.device)
     anchors = second_of(segment_max(pack_pair(sizes, rows), cell, len(cells)))
     part, anchor = pairs_within(reach, places, room, places[anchors], room[anchors])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ipca_ros.basics.classes import GHOST
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.method.voxels import voxelise_cloud
 from ipca_ros.synth.randomness import Random
@@ -29,6 +30,21 @@ def cut_like_a_mapper(rand: Random, room: Room) -> Room:
     elif rand.chance(0.25):  # A scan that is aimed at the furniture ends in a ragged edge.
         kept &= heights < rand(1.4, 2.2) + rand(0.15, 0.45) * rand.field(xyz, rand(2, 5))[:, 0]
     return room.subset(np.flatnonzero(kept)) if kept.any() else room
+
+
+def on_a_polished_floor(rand: Random, room: Room) -> Room:
+    """With a fainter image of what stands on the floor hanging under it."""
+    xyz, floor = room.cloud.xyz, is_of(room, "floor")
+    if not floor.any():
+        return room
+    level = np.median(xyz[floor, 2])
+    shown = (xyz[:, 2] > level + 0.05) & (xyz[:, 2] < level + rand(0.8, 2))
+    shown &= (room.instance > 0) | rand.chance(0.6)
+    images = np.flatnonzero(shown & (rand.rng.random(len(xyz)) < rand(0.05, 0.7)))
+    both, added = room.subset(np.r_[np.arange(len(xyz)), images]), slice(len(xyz), None)
+    both.cloud.xyz[added, 2] = 2 * level - xyz[images, 2]
+    both.label[added], both.instance[added] = room.classes.index(GHOST), 0
+    return both
 
 
 def on_a_lattice(rand: Random, room: Room, cell: float) -> Room:

@@ -7,11 +7,17 @@ import torch
 from scipy.ndimage import map_coordinates, uniform_filter
 from scipy.spatial.transform import Rotation
 
-from ipca_ros.basics.classes import NO_LABEL, OBJECT
+from ipca_ros.basics.classes import GHOST, NO_LABEL, OBJECT
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.ops.keys import pack
 from ipca_ros.ops.sorting import distinct
-from ipca_ros.synth.mappers import cut_like_a_mapper, is_of, on_a_lattice, thinned
+from ipca_ros.synth.mappers import (
+    cut_like_a_mapper,
+    is_of,
+    on_a_lattice,
+    on_a_polished_floor,
+    thinned,
+)
 from ipca_ros.synth.randomness import Random
 
 # A hand-held scan has about three points in a voxel of 5 cm, and a noisy or sparse map has fewer.
@@ -80,6 +86,9 @@ def _shading(rand: Random, xyz: np.ndarray) -> np.ndarray:
 
 def _recolour(rand: Random, rgb: np.ndarray, xyz: np.ndarray) -> np.ndarray:
     colours = (rgb / np.float32(255)) ** rand(0.7, 1.25)
+    # Real rooms are furnished to match, so neighbours differ less than the generator's do.
+    usual = colours[::50].mean(0).clip(0.05)
+    colours = usual * (colours / usual) ** rand.pick(1, rand(0.4, 1), rand(0.4, 1))
     grey = colours @ np.full((3, 1), 1 / 3, np.float32)
     colours = grey + rand(0.4, 1.1) * (colours - grey)
     cast = rand.rng.normal(0, 0.05, 3) + rand(0, 0.22) * np.array([1, 0, -1.3]) + rand.spread(0.22)
@@ -147,13 +156,15 @@ def as_on_a_robot(rand: Random, room: Room, crop_points: int) -> Room:
     rows = _crop(rand, room, int(points))
     kept = rand.rng.random(len(rows)) < share
     room = room.subset(rows[kept] if kept.any() else rows)
-    if OBJECT in room.classes and rand.chance(0.015):
+    if OBJECT in room.classes and rand.chance(0.025):
         room = _tipped_over(rand, room)
+    elif GHOST in room.classes and rand.chance(0.04):
+        room = on_a_polished_floor(rand, room)
 
     xyz = _warp(rand, room.cloud.xyz, is_of(room, "wall", "floor", "ceiling"))
     rgb = room.cloud.rgb
     rgb = None if rgb is None or rand.chance(0.6 if sparse else 0.1) else _recolour(rand, rgb, xyz)
-    if rand.chance(0.4 if sparse else 0.1):  # Cheap sensors and loose registration blur surfaces.
+    if rand.chance(0.4 if sparse else 0.14):  # Cheap sensors and loose registration blur surfaces.
         xyz += rand(0.008, 0.05 if sparse else 0.035) * rand.rng.standard_normal(
             xyz.shape, np.float32
         )

@@ -1,7 +1,7 @@
 """How to train: a recipe, and a file of them in stages."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,7 +31,7 @@ class Recipe(Checked):
     )
     rehearsal: float = setting(
         0.0,
-        "Share of generated rooms, when going on from a shipped model. Higher forgets less.",
+        "Share of generated rooms in each batch. Higher forgets less, and learns more slowly.",
         0,
         0.9,
     )
@@ -44,6 +44,10 @@ class Recipe(Checked):
         "linear", "linear rises for 3% of the steps; the paper's one_cycle for 30%, by a cosine."
     )
     learning_rate: float = setting(0.004, "The peak of the schedule.", 1e-7, 1)
+    convolution_rate: float = setting(
+        1.0, "Muon's share of that rate. Lower keeps more of what a model knew.", 1e-4, 1
+    )
+    fixed_norms: bool = setting(False, "The norms keep their statistics, which a few rooms skew.")
     weight_decay: float = setting(0.05, "Higher keeps the weights smaller.", 0, 1)
     clip_norm: float = setting(5.0, "Longer gradients are shortened to this.", 1e-3)
     precision: Literal["auto", "float32", "bfloat16", "float16"] = setting(
@@ -68,8 +72,9 @@ class Recipe(Checked):
         return self.updated({"steps": steps, "epochs": 0})
 
 
-# The defaults when training goes on with a model.
-FINE_TUNING = Recipe(steps=400, learning_rate=0.0015, scoring_from=0, rehearsal=0.5)
+# The defaults when training goes on with a model, and when that is a shipped one or its descendant.
+CONTINUING = Recipe(steps=400, learning_rate=0.0015, scoring_from=0)
+FINE_TUNING = replace(CONTINUING, rehearsal=0.5, convolution_rate=0.15, fixed_norms=True)
 
 
 @dataclass(frozen=True)
@@ -84,20 +89,22 @@ def _merged(shared: Any, own: Any) -> Any:
     return shared | {key: _merged(shared.get(key), value) for key, value in own.items()}
 
 
-def read_stages(path: Path | None, continuing: bool, options: dict[str, Any]) -> list[Stage]:
+def read_stages(
+    path: Path | None, continuing: bool, options: dict[str, Any], from_shipped: bool = False
+) -> list[Stage]:
     """Keys at the top hold for all of `stages`, and `options` win over both."""
     document = read_yaml(path) if path else {}
     with blaming(path):
         entries = document.pop("stages", [{}]) if isinstance(document, dict) else None
         if not (isinstance(entries, list) and entries and all(type(e) is dict for e in entries)):
             raise InputError("expected names with values, and under `stages` a list of the same")
-    stages = []
+    stages, onward = [], FINE_TUNING if from_shipped else CONTINUING
     for number, entry in enumerate(entries):
         values = _merged(document, entry)
         goes_on = (continuing or number > 0) and not (values | options).get("preset")
         with blaming(f"{path}, stage {number + 1}" if len(entries) > 1 else path):
             changes = values.pop("model", {})
-            recipe = (FINE_TUNING if goes_on else Recipe()).updated(values)
+            recipe = (onward if goes_on else Recipe()).updated(values)
         by_steps = {"epochs": 0} if "steps" in options else {}
         stages.append(Stage(recipe.updated(options | by_steps), changes))
     return stages

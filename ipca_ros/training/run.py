@@ -87,12 +87,10 @@ class Run:
             self.journal.finish()
 
     def _generate(self) -> tuple[Sequence[Source], Sequence[Source]]:
-        """Rooms to mix in and rooms to check on, if a descendant of a shipped model is tuned."""
+        """Rooms to mix in and rooms to check on, if any stage has rehearsal."""
         recipes = [stage.recipe for stage in self.stages]
         draws = round(sum(each.steps * each.batch * each.rehearsal for each in recipes))
-        if not (
-            draws and self._before and rehearsal.learnt_from_the_generator(self._before.config)
-        ):
+        if not draws:
             return (), ()
         folder, (mixed, unseen) = self.journal.generated, rehearsal.seeds(draws)
         own = self.processes.share([*mixed, *unseen])

@@ -13,7 +13,7 @@ from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 from ipca_ros.basics.distributed import ProcessGroup
 from ipca_ros.errors import InputError
 from ipca_ros.method.model.ipca import IPCA
-from ipca_ros.method.model.unet import SparseConv
+from ipca_ros.method.model.unet import NormReLU, SparseConv
 from ipca_ros.method.pipeline import predict
 from ipca_ros.training.data import Batch
 from ipca_ros.training.losses import branch_losses, criterion_losses
@@ -33,7 +33,7 @@ def _optimisers(model: IPCA, recipe: Recipe) -> list[Optimizer]:
     ]
     optimisers: list[Optimizer] = [torch.optim.AdamW(groups, rate, fused=True)]
     if matrices := [p for p in weights if id(p) in kernels]:
-        optimisers.append(Muon(matrices, rate, decay))
+        optimisers.append(Muon(matrices, rate * recipe.convolution_rate, decay))
     return optimisers
 
 
@@ -41,7 +41,7 @@ def _schedule(optimiser: Optimizer, recipe: Recipe) -> LRScheduler:
     steps = recipe.steps
     if recipe.schedule == "one_cycle":
         adam = not isinstance(optimiser, Muon)
-        return OneCycleLR(optimiser, recipe.learning_rate, steps, cycle_momentum=adam)
+        return OneCycleLR(optimiser, optimiser.defaults["lr"], steps, cycle_momentum=adam)
     return LambdaLR(optimiser, lambda step: min((step + 1) / (0.03 * steps + 1), 1 - step / steps))
 
 
@@ -112,6 +112,9 @@ class Trainer:
     def _set_mode(self, training: bool) -> None:
         for name, module in self.model.named_children():
             module.train(training and name not in self.recipe.frozen)
+        for module in self.model.modules() if self.recipe.fixed_norms else ():
+            if isinstance(module, NormReLU):
+                module.eval()
         for unet in self.model.unets:
             unet.precision = self._precision if training else torch.float32
 

@@ -40,7 +40,8 @@ def test_workers_share_the_inputs_of_segment_and_evaluate_and_train(tmp_path, mo
 
     (tmp_path / "val").mkdir()
     shutil.move("train/2.ply", "val")  # so one worker has nothing to validate on
-    options = "-o model --init shipped --steps 2 --workers 0"
+    (tmp_path / "recipe.yaml").write_text("rehearsal: 0")
+    options = "-o model --init shipped --steps 2 --workers 0 --recipe recipe.yaml"
     run = torchrun("-m", "ipca_ros", "train", ".", *options.split())
     assert run.returncode == 0 and run.stdout.count("validation  ap ") == 1, run.stderr
 

@@ -9,7 +9,7 @@ from bag_writer import BagWriter
 from helpers import moved, subset
 from rosbags.highlevel import AnyReader
 
-from ipca_ros.basics.classes import NYU40_IDS, SCANNET
+from ipca_ros.basics.classes import NO_LABEL, NYU40_IDS, SCANNET, nearest_among
 from ipca_ros.evaluation.ap import Evaluator
 from ipca_ros.evaluation.replay import Switches
 from ipca_ros.io.files import read_cloud
@@ -34,6 +34,11 @@ def figures():
 
 
 def test_the_submission_holds_the_figures(ipca, room):
+    # As in ScanNet, the room has only the benchmark's classes.
+    nearest = [nearest_among(name, SCANNET) for name in room.classes]
+    numbers = np.array([SCANNET.index(n) if n in SCANNET else NO_LABEL for n in nearest], np.uint16)
+    room = replace(room, label=numbers[room.label], classes=SCANNET)
+    write_room(Path("map.ply"), room)
     assert ipca("evaluate map.ply --json figures.json --submission up")[0] == 0
     masks, scores = {}, {}
     for line in Path("up/map.txt").read_text().splitlines():

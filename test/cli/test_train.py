@@ -12,12 +12,13 @@ from helpers import TINY_NETWORK, importable
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ipca_ros import Segmenter
+from ipca_ros.cloud import Room
 from ipca_ros.datasets.catalogue import find_rooms
 from ipca_ros.io import fields, ply
 from ipca_ros.io.rooms import write_room
 from ipca_ros.method.model.file import load_model
 from ipca_ros.synth.rooms import generate_room
-from ipca_ros.training import data, rehearsal
+from ipca_ros.training import rehearsal
 from ipca_ros.training.recipe import FINE_TUNING, read_stages
 from ipca_ros.training.run import Run
 
@@ -149,7 +150,7 @@ def test_no_room_is_both_trained_and_validated_on(ipca, recipe, options, counts)
 
 
 def test_the_fine_tuning_file_has_the_defaults():
-    assert read_stages(RECIPES / "fine_tune.yaml", True, {})[0].recipe == FINE_TUNING
+    assert read_stages(RECIPES / "fine_tune.yaml", False, {})[0].recipe == FINE_TUNING
 
 
 def test_the_papers_recipes_run_one_from_another(tmp_path, small):
@@ -186,13 +187,18 @@ def test_the_papers_recipes_run_one_from_another(tmp_path, small):
     assert list(modules.values()) == rows
 
 
-def test_fine_tuning_mixes_in_generated_rooms_and_reports_the_old_classes(ipca, small, monkeypatch):
-    monkeypatch.setattr(rehearsal, "CHECK_ROOMS", 3)
-    loaded, load = [], data.load
-    monkeypatch.setattr(data, "load", lambda s, config: loaded.append(s.name) or load(s, config))
-    write_room(Path("own/mine.ply"), small)
-    status, output, _ = ipca("train own -o tuned --steps 2 --workers 0 --init shipped")
-    assert status == 0 and loaded[-8:].count("mine") == 4 and len(set(loaded[-8:])) == 5
+def test_one_corrected_room_is_learnt_and_the_rest_is_not_forgotten(ipca, result, monkeypatch):
+    monkeypatch.setattr(rehearsal, "CHECK_ROOMS", 8)
+    monkeypatch.setattr(rehearsal, "MOST_MIXED", 24)
+    table = max((o for o in result.objects if o.label == "table"), key=lambda o: o.points)
+    corrected = result.instance == table.id
+    label = np.where(corrected, result.classes.index("desk"), result.label).astype(np.uint16)
+    write_room(Path("own/mine.ply"), Room(result.cloud, label, result.instance, result.classes))
+
+    status, output, _ = ipca("train own -o tuned --steps 40 --workers 0 --init shipped")
+    assert status == 0 and not Path("tuned.run/generated").exists()
     was, now = map(float, re.search(r"old classes.*AP50 (\S+) before, (\S+) now", output).groups())
-    assert was > 30 and now > was - 10
-    assert not Path("tuned.run/generated").exists()
+    assert was > 40 and now > was - 6  # Chance moves the figure of eight rooms by about 3.
+    tuned = Segmenter.load("tuned", "cpu")(result.cloud)
+    again = tuned.objects[np.bincount(tuned.instance[corrected]).argmax() - 1]
+    assert next(h.label for h in again.hypotheses if h.label != "object") == "desk"

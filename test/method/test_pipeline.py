@@ -1,6 +1,6 @@
 import pytest
 import torch
-from helpers import TINY, true_classes
+from helpers import TINY, same_partition, true_classes
 
 from ipca_ros.method.architecture import PRESETS
 from ipca_ros.method.model.ipca import IPCA
@@ -42,11 +42,18 @@ def test_a_room_gives_the_same_alone_and_in_a_batch(segmenter, room):
     model, other = segmenter.model, generate_room(3, spacing=0.04)
     alone = predict(model, make_batch([room], model.config).scene)
     second = predict(model, make_batch([other, room], model.config).scene)
-    for name in ("offsets", "part_logits", "class_logits", "iou_logits"):
+    for name in ("offsets", "part_logits"):
         expected = getattr(alone, name)
         torch.testing.assert_close(
             getattr(second, name)[-len(expected) :], expected, atol=1e-3, rtol=1e-3
         )
+    # Proposals are numbered set by set, so the room's own are found through its voxels.
+    member = alone.proposal >= 0
+    ours, theirs = alone.proposal[member], second.proposal[:, -member.shape[1] :][member]
+    assert same_partition(ours, theirs)
+    torch.testing.assert_close(
+        second.iou_logits[theirs], alone.iou_logits[ours], atol=1e-3, rtol=1e-3
+    )
 
 
 @torch.no_grad()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import joined, moved, subset
 
-from harness.compare import ids_held
+from harness.compare import ids_held, named
 from ipca_ros import Cloud, InputError, ObjectMap, Tracker
 from ipca_ros.segmenter import History
 from ipca_ros.synth.rooms import generate_room
@@ -54,7 +54,7 @@ def test_an_empty_or_partial_map_erases_nothing(tracker, office, seed):
     assert tracker(EMPTY).objects == () and len(tracker.objects.query()) == len(first.objects)
     for share in (0.5, 0.1):
         tracker(subset(office.cloud, along < np.quantile(along, share)))
-    assert [each.id for each in tracker(office.cloud).objects] == [o.id for o in first.objects]
+    assert [each.id for each in named(tracker(office.cloud))] == [o.id for o in named(first)]
 
 
 @pytest.mark.parametrize(

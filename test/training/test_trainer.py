@@ -49,7 +49,7 @@ def test_frozen_modules_keep_their_weights_and_statistics(sources):
     before = {name: each.clone() for name, each in model.state_dict().items()}
     Trainer(model, recipe).step(Batches(sources, TINY, recipe, ProcessGroup())[0], scoring=False)
     changed = {n.split(".")[0] for n, now in model.state_dict().items() if not now.equal(before[n])}
-    assert changed == {"voxel_classes", "ipn", "offsets"}
+    assert changed == {"voxel_classes", "ipn", "offsets", "pairs"}
 
 
 def test_divergence_stops_before_it_spoils_the_weights(sources):

@@ -43,11 +43,11 @@ def test_damage_is_refused(path, damage):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda model: delattr(model, "scn"), "lacks tensor scn"),
+        (lambda model: delattr(model, "can"), "lacks tensor can"),
         (lambda model: model.register_buffer("extra", torch.ones(1)), "unknown tensor extra"),
         (
             lambda model: setattr(model, "config", TINY.updated({"classes": ["a"]})),
-            r"is \[22\], not \[1\]",
+            rf"is \[{len(TINY.classes)}\], not \[1\]",
         ),
         (lambda model: model.class_radius.fill_(torch.nan), "not finite"),
     ],
@@ -61,7 +61,7 @@ def test_a_mismatch_is_refused(path, spoil, cause):
 
 
 @pytest.mark.parametrize(
-    ("metadata", "cause"), [({"ipca_format": "2"}, "has format 2"), (None, "not an ipca_ros model")]
+    ("metadata", "cause"), [({"ipca_format": "3"}, "has format 3"), (None, "not an ipca_ros model")]
 )
 def test_another_format_is_refused(path, metadata, cause):
     safetensors.torch.save_file({"weight": torch.ones(1)}, path, metadata)
