@@ -5,7 +5,6 @@ python -m benchmarks.accuracy ROOMS [MODEL]
 
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,7 +17,8 @@ from ipca_ros import Cloud, Segmenter
 from ipca_ros.cloud import Room
 from ipca_ros.datasets.catalogue import find_rooms
 from ipca_ros.evaluation.ap import Evaluator, scores_of
-from ipca_ros.method import proposing
+from ipca_ros.method import pipeline
+from ipca_ros.method.proposing import propose
 
 
 def thinned(cloud: Cloud, cell: float) -> np.ndarray:
@@ -72,15 +72,19 @@ def by_module(segmenter: Segmenter, rooms: list[Room]) -> None:
     """Modules are switched off in the one trained model."""
     model, config = segmenter.model, segmenter.model.config
     rows = {
-        "Votes alone, without PBNet's voting": ("_by_links", {"grouping": {"voting": False}}),
-        "Votes alone": ("_by_links", {}),
-        "Links alone": ("_by_votes", {}),
-        "Both, with classes from the parts alone": ("", {"network": {"part_class_weight": 1}}),
-        "Both, as shipped": ("", {}),
+        "Clusters of votes, as in the paper": (False, {"grouping": {"voting": False}}),
+        "The same with PBNet's voting": (False, {}),
+        "Clusters of links": (True, {"grouping": {"voting": False}}),
+        "The same with PBNet's voting, as shipped": (True, {}),
+        "The same with classes from the parts alone": (True, {"network": {"part_class_weight": 1}}),
     }
-    for name, (without, changes) in rows.items():
+
+    def by_votes(model, scene, classes, offsets, links):
+        return propose(model, scene, classes, offsets)
+
+    for name, (linked, changes) in rows.items():
         model.config, evaluator = config.updated(changes), Evaluator()
-        with patch.object(proposing, without, lambda *_: ()) if without else nullcontext():
+        with patch.object(pipeline, "propose", propose if linked else by_votes):
             for room in rooms:
                 evaluator.add_result(room, segmenter(room.cloud))
         row(name, evaluator)

@@ -58,21 +58,18 @@ class GroupingConfig(Checked):
         0,
         1,
     )
-    link_levels: tuple[float, ...] = setting(
-        (0.5,),
-        "With a pair net, each gives a set of proposals. Higher links fewer parts.",
+    min_link: float = setting(
+        0.5,
+        "With a pair net, parts join if their links average this. Higher splits more.",
         0.01,
-        0.99,
-    )
-    vote_weight: float = setting(
-        1.0, "Weighs the votes' proposals against the links'. Lower lets fewer of them win.", 0, 1
+        0.9,
     )
     dual_set: bool = setting(
         False, "PointGroup: also cluster the voxels where they are, and suppress the duplicates."
     )
     min_score: float = setting(0.0, "Proposals that score less are dropped.", 0, 1)
     min_name_score: float = setting(
-        0.4, "A name that scores less gives way to `object`. Higher gives fewer wrong names.", 0, 1
+        0.5, "A name that scores less gives way to `object`. Higher gives fewer wrong names.", 0, 1
     )
     voting: bool = setting(True, "PBNet: only core points spread a cluster; the rest vote.")
     core_votes: int = setting(
@@ -105,7 +102,7 @@ class NetworkConfig(Checked):
     )
     context: bool = setting(True, "Parts, IPN and CAN. Without them each voxel stands alone.")
     scn: bool = setting(True, "Without SCN a proposal has the one class of its voxels.")
-    pairs: bool = setting(False, "A pair net links parts into further sets of proposals.")
+    pairs: bool = setting(False, "A pair net's links form the clusters, in place of nearby votes.")
     joint_criterion: bool = setting(
         False, "SCN and the IoU net are one network, which also says if a proposal is an object."
     )
@@ -181,9 +178,9 @@ class ModelConfig(Checked):
 PRESETS = {
     "default": ModelConfig(
         inputs="surface",
-        parts=PartsConfig(min_voxels=3, colour_weight=0.35, sparse_radius=0.18),
+        parts=PartsConfig(min_voxels=4, colour_weight=0.35, sparse_radius=0.18),
         network=NetworkConfig(pairs=True, joint_criterion=True),
-        grouping=GroupingConfig(min_thing_probability=0.35, vote_weight=0.3),
+        grouping=GroupingConfig(min_thing_probability=0.25),
     ),
     "paper": ModelConfig(
         classes=SCANNET,

@@ -1,7 +1,6 @@
 """From pairs of parts to proposals. Votes for a centre suit long and flat things badly."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -72,15 +71,15 @@ def link_parts(
     return Links(parts[pairs], logits, sizes[pairs].amin(0).sqrt())
 
 
-def merge_parts(links: Links, parts: int, levels: Sequence[float]) -> Iterator[Tensor]:
-    """[parts] clusters by average linkage, for each of some falling probabilities.
+def merge_parts(links: Links, parts: int, min_link: float) -> Tensor:
+    """[parts] clusters by average linkage, down to a probability of `min_link`.
 
     In each round every cluster takes its likeliest link, as in Borůvka's algorithm.
     """
     (first, second), device = links.pairs, links.pairs.device
     sums = torch.stack([links.weights * links.logits.detach().sigmoid(), links.weights], 1)
     cluster, count = torch.arange(parts, device=device), parts
-    for level in sorted({_SURE, *levels}, reverse=True):
+    for level in (_SURE, min_link):
         while True:
             doubt = (1 - sums[:, 0] / sums[:, 1]).clamp(min=0)
             ranks = cheapest_edges(first, second, doubt, doubt.new_full((count,), 1 - level))
@@ -96,8 +95,7 @@ def merge_parts(links: Links, parts: int, levels: Sequence[float]) -> Iterator[T
             )
             first, second = first_of(keys), second_of(keys)
             sums = segment_sum(sums[left], place, len(keys))
-        if level in levels:
-            yield cluster
+    return cluster
 
 
 def seams(links: Links, owner: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ class Prediction:
     part_logits: Tensor  # [P, classes]
     offsets: Tensor  # [V, 3] metres to the object's centre
     links: Links | None  # if the model has a pair net
-    proposal: Tensor  # [S, V] sets of proposals, numbered through all the sets; -1 is none
+    proposal: Tensor  # [S, V], numbered through the one set, or PointGroup's two; -1 is none
     class_logits: Tensor  # [L, classes] from SCN; no rows without it
     iou_logits: Tensor  # [L]
     object_logits: Tensor  # [L] that it is an object at all; no rows without a joint criterion

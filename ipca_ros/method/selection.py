@@ -1,7 +1,5 @@
 """From proposals to scored objects that share no voxel."""
 
-from itertools import combinations
-
 import torch
 from torch import Tensor
 
@@ -34,11 +32,9 @@ def proposal_scores(model: IPCA, scene: Scene, prediction: Prediction) -> Tensor
 
 
 def suppress_duplicates(sets: Tensor, score: Tensor) -> Tensor:
-    """[V] proposals from [S, V], by their [L] scores. What survivors share goes to the better."""
+    """[V] proposals from [2, V], by their [L] scores. What survivors share goes to the better."""
     rank = score.argsort(descending=True, stable=True).argsort()
-    first, second, ious = map(
-        torch.cat, zip(*(overlaps(a, b) for a, b in combinations(sets, 2)), strict=True)
-    )
+    first, second, ious = overlaps(sets[0], sets[1])
     rivals = torch.stack([rank[first], rank[second]], 1)[ious > _DUPLICATE].sort(1).values
     kept = [True] * len(score)  # by rank
     for better, worse in sorted(rivals.tolist()):
@@ -53,14 +49,8 @@ def select(model: IPCA, scene: Scene, prediction: Prediction) -> Labels:
     """Where a model has the class `object`, that column is the score of being any object at all."""
     config, scores = model.config.grouping, proposal_scores(model, scene, prediction)
     proposal = prediction.proposal[0]
-    if len(prediction.proposal) > 1:
-        quality = scores.amax(1)
-        if (
-            model.pairs
-        ):  # The sets then compete on their outlines, whatever the doubt about a class.
-            quality, linked = scores.sum(1), prediction.proposal[: len(config.link_levels)]
-            quality[int(linked.max()) + 1 :] *= config.vote_weight
-        proposal = suppress_duplicates(prediction.proposal, quality)
+    if config.dual_set:
+        proposal = suppress_duplicates(prediction.proposal, scores.amax(1))
     if config.parts_join == "after":
         joined = cluster_of_parts(proposal, scene.part, scene.parts, config.part_share)
         proposal = torch.where(joined >= 0, joined, proposal)

@@ -18,7 +18,7 @@ def links(*edges):
 def test_one_likely_link_does_not_join_what_many_others_part():
     inside = [(0, 1, 0.99), (2, 3, 0.99)]
     between = [(0, 2, 0.8), (0, 3, 0.1), (1, 2, 0.1), (1, 3, 0.2)]
-    apart, together = merge_parts(links(*inside, *between), 5, (0.5, 0.25))
+    apart, together = (merge_parts(links(*inside, *between), 5, least) for least in (0.5, 0.25))
     assert same_partition(apart, [0, 0, 1, 1, 2]) and same_partition(together, [0, 0, 0, 0, 1])
 
 
@@ -30,9 +30,7 @@ def test_true_links_among_the_listed_pairs_give_the_true_objects(room, rooms):
     features, classes = torch.randn(len(scene.part), 16), torch.ones(scene.parts, 1)
     found = link_parts(PairNet(16), scene, features, batch.to_centres(), classes, owner > 0)
     same = owner[found.pairs[0]] == owner[found.pairs[1]]
-    (cluster,) = merge_parts(
-        Links(found.pairs, 20.0 * same - 10, found.weights), scene.parts, [0.5]
-    )
+    cluster = merge_parts(Links(found.pairs, 20.0 * same - 10, found.weights), scene.parts, 0.5)
     things = owner[scene.part] > 0
     _, largest = plurality(
         owner[scene.part][things], cluster[scene.part][things], batch.instances + 1

@@ -26,11 +26,17 @@ class ImplicitPartNetwork(nn.Module):
     def forward(self, features: Tensor, scene: Scene) -> Tensor:
         """[P, context_width] from the backbone's [V, C]."""
         samples, centres = self.config.part_samples, self.config.part_centres
-        local, inputs = describe_samples(sample_parts(scene.part, samples), features, scene)
+        voxels = sample_parts(scene.part, samples)
+        local = scene.xyz[voxels]
+        means = local.mean(1)
+        local = local - means[:, None]
         middles = local[:, _evenly(scene.part.new_tensor([samples]), centres)[0]]  # [P, M, 3]
         distances, near = between(middles, local).topk(self.config.part_neighbours, largest=False)
-        # A linear map commutes with the grouping, so each sample is mapped once, before it.
-        pooled = pool(self.point(inputs), torch.where(distances < RADIUS, near, near[..., :1]))
+        near = torch.where(distances < RADIUS, near, near[..., :1])
+        # A linear map commutes with the grouping, so each voxel is mapped once, before it.
+        inputs = [scene.position, scene.xyz - means.index_select(0, scene.part), features]
+        rows = voxels.gather(1, near.flatten(1)).view(-1, near.shape[2])
+        pooled = max_of_rows(self.point(torch.cat(inputs, 1)), rows)
         middles = middles.flatten(0, 1)
         pooled = self.point_norm(pooled - self.centre(middles))
         whole = self.part(torch.cat([middles, pooled], 1)).unflatten(0, (-1, centres))
@@ -42,23 +48,9 @@ def sample_parts(part: Tensor, count: int) -> Tensor:
     return sort_keys(part)[1][_evenly(torch.bincount(part), count)]
 
 
-def describe_samples(voxels: Tensor, features: Tensor, scene: Scene) -> tuple[Tensor, Tensor]:
-    """The [P, S, 3] metres of [P, S] voxels from their mean, and their [P, S, 6 + C] inputs."""
-    local = scene.xyz[voxels]
-    local = local - local.mean(1, keepdim=True)
-    sampled = features.index_select(0, voxels.flatten()).unflatten(0, voxels.shape)
-    return local, torch.cat([scene.position[voxels], local, sampled], 2)
-
-
 def between(middles: Tensor, local: Tensor) -> Tensor:
     """[P, M, S] distances from [P, M, 3] to [P, S, 3]."""
     return torch.cdist(middles, local, compute_mode="donot_use_mm_for_euclid_dist")
-
-
-def pool(mapped: Tensor, near: Tensor) -> Tensor:
-    """[P * M, C] maxima of [P, S, C] over the [P, M, K] samples of each neighbourhood."""
-    near = near + mapped.shape[1] * torch.arange(len(near), device=near.device)[:, None, None]
-    return max_of_rows(mapped.flatten(0, 1), near.flatten(0, 1))
 
 
 def _evenly(sizes: Tensor, count: int) -> Tensor:

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from ipca_ros.method.architecture import NetworkConfig
-from ipca_ros.method.model.ipn import RADIUS, between, describe_samples, pool, sample_parts
+from ipca_ros.method.model.ipn import RADIUS, between, sample_parts
 from ipca_ros.method.scene import Scene
-from ipca_ros.ops.segments import segment_max
+from ipca_ros.ops.segments import max_of_rows, segment_max
 
 _PARTS = 512  # at a time, since each has a square of distances
 
@@ -15,6 +15,20 @@ def scattered_samples(part: Tensor, count: int) -> Tensor:
     """[P, count] voxels. A neighbourhood is the first in reach, so their order must not cluster."""
     order = (torch.arange(count, device=part.device) * 0.6180339887 % 1).argsort()
     return sample_parts(part, count)[:, order]
+
+
+def describe_samples(voxels: Tensor, features: Tensor, scene: Scene) -> tuple[Tensor, Tensor]:
+    """The [P, S, 3] metres of [P, S] voxels from their mean, and their [P, S, 6 + C] inputs."""
+    local = scene.xyz[voxels]
+    local = local - local.mean(1, keepdim=True)
+    sampled = features.index_select(0, voxels.flatten()).unflatten(0, voxels.shape)
+    return local, torch.cat([scene.position[voxels], local, sampled], 2)
+
+
+def pool(mapped: Tensor, near: Tensor) -> Tensor:
+    """[P * M, C] maxima of [P, S, C] over the [P, M, K] samples of each neighbourhood."""
+    near = near + mapped.shape[1] * torch.arange(len(near), device=near.device)[:, None, None]
+    return max_of_rows(mapped.flatten(0, 1), near.flatten(0, 1))
 
 
 class ReleasedIPN(nn.Module):
