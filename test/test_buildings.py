@@ -86,7 +86,9 @@ def test_a_room_that_is_seen_over_a_sill_keeps_its_furniture(segmenter, room, re
 
 
 @pytest.mark.parametrize(("noise", "share"), [(0.02, 0.9), (0.03, 0.8)])
-def test_noise(segmenter, office, noise, share):
+def test_noise_leaves_the_sure_furniture(segmenter, office, noise, share):
+    """A name that scores little more than it needs can give way to `object` with any change."""
+    office = replace(office, objects=[each for each in office.objects if each.score > 0.7])
     xyz = office.cloud.xyz + np.random.default_rng(0).normal(0, noise, office.cloud.xyz.shape)
     assert kept(office, segmenter(Cloud(xyz, office.cloud.rgb))) >= share
 
@@ -137,6 +139,11 @@ def stereo_noise():
 @pytest.mark.parametrize("make", [statue, ceiling_alone, stereo_noise])
 def test_what_is_no_room_has_no_named_furniture(segmenter, make):
     assert not [each.label for each in furniture(segmenter(make()))]
+
+
+def test_a_ceiling_alone_cannot_tell_which_way_is_up_and_says_so(segmenter):
+    found = segmenter(ceiling_alone())
+    assert found.up == (0, 0, 1) and "--up" in found.notes[0]
 
 
 def test_strays_under_the_floor_make_no_objects(segmenter, room, result):

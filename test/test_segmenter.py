@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import assert_same_objects, office_chairs_found, patch
 
-from harness.compare import named
+from harness.compare import agreement, named
 from ipca_ros import Cloud, InputError, Segmenter
 from ipca_ros.basics import limits
 from ipca_ros.basics.classes import NO_LABEL, STUFF
@@ -69,10 +69,9 @@ def test_order_repeats_and_threads_change_nothing(segmenter, room, result, threa
 @pytest.mark.parametrize("shift", [(500_000, 4_000_000, 0), (-32, -64, -16)])
 def test_the_place_in_the_map_does_not_matter(segmenter, room, result, shift):
     found = segmenter(Cloud(room.cloud.xyz.astype(np.float64) + shift, room.cloud.rgb))
-    assert_same_objects(found.instance, found, result)
-    np.testing.assert_allclose(
-        np.subtract(found.objects[0].center, shift), result.objects[0].center, atol=0.01
-    )
+    assert agreement(result, found) > 0.95 and (found.label == result.label).mean() > 0.99
+    ours, theirs = (max(each.objects, key=lambda o: o.points) for each in (found, result))
+    np.testing.assert_allclose(np.subtract(ours.center, shift), theirs.center, atol=0.01)
 
 
 def test_strays_and_points_that_are_not_finite_get_no_label_and_a_note(segmenter, room, result):

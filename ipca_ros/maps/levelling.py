@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import softmax
 from torch import Tensor
 
-from ipca_ros.basics.classes import STANDING
+from ipca_ros.basics.classes import OBJECT
 from ipca_ros.maps.directions import SAME, Up, candidates, rotation_to
 from ipca_ros.maps.patches import Patches
 from ipca_ros.maps.screening import CheckedMap
@@ -31,6 +31,10 @@ _PLAINLY_UPRIGHT = np.log(0.7)  # With the odds on its side, no other direction 
 _BEYOND_DOUBT = 0.99  # Below this probability the segmentation model is asked too, which is slow,
 _ASKED = 3  # and so only about the expected direction and so many of the likeliest.
 _PER_PIECE = 4.0  # log odds for a sure piece of furniture; one alone just outweighs the usual odds
+# These look much the same on their side or upside down, so they say nothing about up.
+_ANY_WAY_UP = (
+    OBJECT, "bag", "box", "clothes", "picture", "pillar", "pillow", "screen", "whiteboard", "window"
+)  # fmt: skip
 _SURE = 0.9  # the probability below which the user is told
 _JUDGED_VOXELS = 60_000  # about two rooms, from the middle of the map
 _SETTLING_VOXELS = 15_000  # A mapper's first few scans may mislead, so they settle nothing.
@@ -65,12 +69,12 @@ class Judges:
     make_grid: GridMaker
 
     def furniture(self, xyz: Tensor, up: np.ndarray) -> float:
-        """About how many standing things the model is sure of. It names few that lie or hang."""
+        """About how many telling things the model is sure of. It names few that lie or hang."""
         config = self.model.config
         voxels = voxelise(xyz, None, config.voxel, rotation_to(up))
         scores = segment_voxels(self.model, voxels, make_grid=self.make_grid).scores
-        standing = scores.new_tensor([name in STANDING for name in config.classes])
-        return float(((scores * standing).amax(1) ** 3).sum())
+        telling = scores.new_tensor([name not in _ANY_WAY_UP for name in config.classes])
+        return float(((scores * telling).amax(1) ** 3).sum())
 
 
 def find_up(
@@ -94,7 +98,10 @@ def find_up(
     if softmax(scores)[0] < _BEYOND_DOUBT:
         for number in {0, *likeliest}:
             scores[number] += _PER_PIECE * judges.furniture(xyz, options[number])
-    return options[scores.argmax()], float(softmax(scores).max())
+    probabilities = softmax(scores)
+    # The expected direction is left only if it is surely wrong.
+    best = int(scores.argmax()) if probabilities[0] < 1 - _SURE else 0
+    return options[best], float(probabilities[best])
 
 
 def _rounded(found: np.ndarray, start: Up) -> Up:

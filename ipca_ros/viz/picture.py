@@ -87,8 +87,14 @@ def _level(result: Segmentation) -> Segmentation:
 def write_picture(path: str | Path, result: Segmentation) -> None:
     result = _level(result)
     yaw = _yaw(result)
+    # A nameless object may be a duct or a beam, so those too are cut away where they hide the room.
+    named = [each for each in result.objects if each.label != OBJECT]
     shown, level = cut_away(
-        result.cloud.xyz, result.label, result.classes, result.instance > 0, yaw
+        result.cloud.xyz,
+        result.label,
+        result.classes,
+        np.isin(result.instance, [o.id for o in named]),
+        yaw,
     )
     xyz = result.cloud.xyz[shown].astype(np.float64)
     view, dot = View.framing(xyz, yaw, _PIXELS), dot_size(xyz)
@@ -109,7 +115,6 @@ def write_picture(path: str | Path, result: Segmentation) -> None:
         axes.set_axis_off()
     plate = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
     style = {"ha": "center", "fontsize": 9, "bbox": plate, "parse_math": False, "clip_on": True}
-    named = [each for each in result.objects if each.label != OBJECT]
     for each in named[:_NAMED]:
         column, row, _ = view.project(np.add(each.center, (0, 0, each.size[2] / 2)))
         axes.text(column, row, each.label, **style)

@@ -7,7 +7,6 @@ from harness.compare import agreement
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.io.files import read_cloud
 from ipca_ros.maps.directions import rotation_to
-from ipca_ros.synth.randomness import Random
 from ipca_ros.synth.rooms import generate_room
 
 TURNS = {
@@ -53,12 +52,6 @@ def test_the_setting_is_believed(room, result):
 
 def test_a_depth_image_has_y_down(segmenter, scans):
     assert segmenter(read_cloud(scans / "pcl_office1.pcd")).up[1] < -0.99
-
-
-def test_a_shapeless_cloud_cannot_tell_and_says_so(segmenter):
-    rays = patch(1, (-0.7, 0.7), (-0.7, 0.7), 0.005)
-    found = segmenter(Cloud(rays * 3 * np.exp(0.25 * Random(0).field(rays, 0.5))))
-    assert "--up" in found.notes[0]
 
 
 @pytest.mark.parametrize("up", [(0, 0, 1), (0, 0, -1), (0, 1, 0), (0.6, 0, -0.8)])
