@@ -13,7 +13,7 @@ from rosbags.rosbag2 import Reader
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
-from harness.compare import lasting
+from harness.compare import lasting, named
 from harness.maps import growing, storey
 from ipca_ros import Cloud
 from ipca_ros.method.model.file import save_model
@@ -25,35 +25,36 @@ def known(peer):
     return sorted(ids(peer.call(Query, "/ipca/query").objects.instances))
 
 
-def test_of_five_objects_then_two_exactly_two_are_shown(peer, room, result):
+def test_of_five_objects_then_two_only_the_newest_are_shown(peer, room, result):
     node = peer.start()
     markers, send, shown = peer.listen(MarkerArray, "/ipca/markers"), Mapper(peer), set()
-    true = [np.bincount(room.instance[result.instance == o.id]).argmax() for o in result.objects]
+    true = [np.bincount(room.instance[result.instance == o.id]).argmax() for o in named(result)]
     shell = np.isin(room.label, [room.classes.index(name) for name in ("wall", "floor")])
     for count in (5, 2):
-        assert len(send(subset(room.cloud, shell | np.isin(room.instance, true[:count])))) == count
+        found = send(subset(room.cloud, shell | np.isin(room.instance, true[:count])))
+        assert count <= len(found) < 2 * count + 3  # A ragged wall may give a nameless object.
         drawn = peer.until(lambda: markers).pop().markers
         assert len({(each.ns, each.id) for each in drawn}) == len(drawn)
         for each in drawn:
             shown = set() if each.action == Marker.DELETEALL else shown | {each.id}
-        assert len(shown) == count
+        assert shown == set(ids(found))
     node.stop()
     assert [each.action for each in peer.until(lambda: markers)[0].markers] == [Marker.DELETEALL]
 
 
-def test_a_chair_keeps_its_id_in_a_grown_map_and_then_retires(peer, room, result):
+def test_a_sofa_keeps_its_id_in_a_grown_map_and_then_retires(peer, room, result):
     peer.start()
     send = Mapper(peer)
     first = send(room.cloud)
-    chair = next(each for each in first if each.label == "chair")
+    sofa = next(each for each in first if each.label == "sofa")
     both = joined(room.cloud, moved(room.cloud, (8, 0, 0)))
     grown = send(subset(both, np.random.default_rng(0).permutation(len(both))))
-    again = centres([each for each in grown if each.id == chair.id])
-    np.testing.assert_allclose(again, centres([chair]), atol=0.1)
-    own = room.instance == np.bincount(room.instance[result.instance == chair.id]).argmax()
-    assert chair.id not in ids(send(subset(room.cloud, ~own))) + known(peer)
+    again = centres([each for each in grown if each.id == sofa.id])
+    np.testing.assert_allclose(again, centres([sofa]), atol=0.1)
+    own = room.instance == np.bincount(room.instance[result.instance == sofa.id]).argmax()
+    assert sofa.id not in ids(send(subset(room.cloud, ~own))) + known(peer)
     back = send(room.cloud)
-    assert len(back) == len(first) and chair.id not in ids(back)
+    assert len(back) == len(first) and sofa.id not in ids(back)
 
 
 def test_ids_come_back_after_an_empty_map_a_restart_and_another_frame(peer, room):
@@ -69,7 +70,8 @@ def test_ids_come_back_after_an_empty_map_a_restart_and_another_frame(peer, room
 def test_ids_hold_through_a_loop_closure_and_nothing_is_doubled(peer, room):
     peer.start()
     send = Mapper(peer)
-    before, after = send(room.cloud), send(moved(room.cloud, (0.3, 0, 0), "z", 3))
+    before = [each for each in send(room.cloud) if each.label != "object"]
+    after = send(moved(room.cloud, (0.3, 0, 0), "z", 3))
     expected = moved(Cloud(centres(before)), (0.3, 0, 0), "z", 3).xyz
     distances = np.linalg.norm(expected[:, None] - centres(after), axis=2)
     found = distances.min(1) < 0.2

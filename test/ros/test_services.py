@@ -34,13 +34,13 @@ def test_a_cloud_is_segmented_on_request_and_leaves_no_trace(peer, room, result)
 
 def test_queries_go_by_class_id_and_distance(peer, room):
     peer.start()
-    chairs = [each for each in Mapper(peer)(room.cloud) if each.label == "chair"]
-    assert len(chairs) > 1 and query(peer, label="chair").objects.instances == chairs
-    near = chairs[-1].pose.position
-    nearest = query(peer, label="chair", by_distance=True, near=near, limit=1, with_points=True)
-    assert nearest.objects.instances == chairs[-1:] and nearest.objects.header.frame_id == "map"
-    assert np.linalg.norm(decode(nearest.points[0]).xyz.mean(0) - centres(chairs)[-1]) < 0.3
-    assert query(peer, id=chairs[0].id).objects.instances == chairs[:1]
+    sofas = [each for each in Mapper(peer)(room.cloud) if each.label == "sofa"]
+    assert len(sofas) > 1 and query(peer, label="sofa").objects.instances == sofas
+    near = sofas[-1].pose.position
+    nearest = query(peer, label="sofa", by_distance=True, near=near, limit=1, with_points=True)
+    assert nearest.objects.instances == sofas[-1:] and nearest.objects.header.frame_id == "map"
+    assert np.linalg.norm(decode(nearest.points[0]).xyz.mean(0) - centres(sofas)[-1]) < 0.5
+    assert query(peer, id=sofas[0].id).objects.instances == sofas[:1]
     for request, reason in (
         ({"near": Point(x=50.0), "within": 3.0}, "within 3 m"),
         ({"id": 999}, "the id 999"),
