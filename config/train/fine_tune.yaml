@@ -2,8 +2,8 @@
 steps: 400
 batch: 4
 learning_rate: 0.0015
-convolution_rate: 0.15
+convolution_rate: 0.02 # 1 when the rooms bring new classes
 fixed_norms: true
 scoring_from: 0
 rehearsal: 0.5
-frozen: []
+frozen: [offsets, pairs] # [] when they do

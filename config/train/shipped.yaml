@@ -5,6 +5,7 @@ batch: 6
 learning_rate: 0.004
 convolution_rate: 1
 fixed_norms: false
+frozen: []
 precision: bfloat16 # On a processor without AVX-512 BF16, float32 is faster.
 scoring_from: 0.5
 rehearsal: 0

@@ -71,19 +71,21 @@ def train(
         raise InputError(f"--preset must be one of {', '.join(PRESETS)}")
     settings = Settings().updated(common.given(device=device, threads=threads))
     options = common.given(preset=preset, steps=steps, seed=seed)
-    read_stages(recipe, bool(init), options)  # A faulty recipe is named before the slow imports.
+    stages = read_stages(recipe, bool(init), options)
     sources = [source for path in data for source in find_rooms(path, classes)]
     training, validation = _divide(sources, split, val, classes)
 
     from ipca_ros.basics.distributed import ProcessGroup, own_device
     from ipca_ros.method.engine import Engine
     from ipca_ros.method.model.file import SHIPPED, load_model
-    from ipca_ros.training.rehearsal import learnt_from_the_generator
+    from ipca_ros.training.rehearsal import onward_recipe
     from ipca_ros.training.run import Run
 
     start = SHIPPED if init == "shipped" else Path(init) if init else None
-    from_shipped = start is not None and learnt_from_the_generator(load_model(start).config)
-    stages = read_stages(recipe, bool(init), options, from_shipped)
+    if start:
+        stages = read_stages(
+            recipe, True, options, onward_recipe(load_model(start).config, training)
+        )
     engine = Engine(replace(settings, device=own_device(settings.device)))
     context.with_resource(engine.running(settings.threads, fixed=True))
     processes = context.with_resource(ProcessGroup.joined(engine.device))

@@ -74,7 +74,12 @@ class Recipe(Checked):
 
 # The defaults when training goes on with a model, and when that is a shipped one or its descendant.
 CONTINUING = Recipe(steps=400, learning_rate=0.0015, scoring_from=0)
-FINE_TUNING = replace(CONTINUING, rehearsal=0.5, convolution_rate=0.15, fixed_norms=True)
+# The grouping is the first thing that a few rooms spoil, so its heads stay as they are.
+FINE_TUNING = replace(
+    CONTINUING, rehearsal=0.5, convolution_rate=0.02, fixed_norms=True, frozen=("offsets", "pairs")
+)
+# A new class needs new features, which slow convolutions do not learn in so few steps.
+ADDING_CLASSES = replace(FINE_TUNING, convolution_rate=1.0, frozen=())
 
 
 @dataclass(frozen=True)
@@ -90,15 +95,18 @@ def _merged(shared: Any, own: Any) -> Any:
 
 
 def read_stages(
-    path: Path | None, continuing: bool, options: dict[str, Any], from_shipped: bool = False
+    path: Path | None, continuing: bool, options: dict[str, Any], onward: Recipe = CONTINUING
 ) -> list[Stage]:
-    """Keys at the top hold for all of `stages`, and `options` win over both."""
+    """Keys at the top hold for all of `stages`, and `options` win over both.
+
+    A stage that goes on with a model takes its defaults from `onward`.
+    """
     document = read_yaml(path) if path else {}
     with blaming(path):
         entries = document.pop("stages", [{}]) if isinstance(document, dict) else None
         if not (isinstance(entries, list) and entries and all(type(e) is dict for e in entries)):
             raise InputError("expected names with values, and under `stages` a list of the same")
-    stages, onward = [], FINE_TUNING if from_shipped else CONTINUING
+    stages = []
     for number, entry in enumerate(entries):
         values = _merged(document, entry)
         goes_on = (continuing or number > 0) and not (values | options).get("preset")

@@ -13,6 +13,7 @@ from ipca_ros.io.rooms import write_room
 from ipca_ros.method.architecture import ModelConfig
 from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.synth.rooms import generate_room
+from ipca_ros.training.recipe import ADDING_CLASSES, CONTINUING, FINE_TUNING, Recipe
 
 # Both lie far above the seeds of the shipped model's rooms and of the docs' examples.
 _MIXED_SEED, _CHECK_SEED = 3_000_000, 4_000_000
@@ -26,6 +27,14 @@ _NOTABLE = 10  # points of AP50
 def learnt_from_the_generator(config: ModelConfig) -> bool:
     """Whether a model descends from a shipped one, as far as its file shows."""
     return config.inputs != "centred" and set(SCANNET) <= set(config.classes)
+
+
+def onward_recipe(start: ModelConfig, rooms: Sequence[Source]) -> Recipe:
+    """The defaults for going on with a model. A sample of the rooms shows their classes."""
+    if not learnt_from_the_generator(start):
+        return CONTINUING
+    classes = {name for room in rooms[:: 1 + len(rooms) // 20] for name in room.read().classes}
+    return FINE_TUNING if classes <= set(start.classes) else ADDING_CLASSES
 
 
 def seeds(mixed: int) -> tuple[range, range]:

@@ -47,7 +47,7 @@ def starting_model(stage: Stage, before: IPCA | None, census: Census) -> IPCA:
         ours[name].load_state_dict(theirs[name].state_dict())
     if before and known == classes[: len(known)] and known:
         model.class_radius, model.class_voxels = before.class_radius, before.class_voxels
-    if untrained := [name for name in recipe.frozen if name not in taken]:
+    if untrained := [name for name in recipe.frozen if name in ours and name not in taken]:
         raise InputError(
             f"{untrained[0]} would be frozen at random weights: it must be taken from a model "
             "(--init, and `take` in the recipe)"

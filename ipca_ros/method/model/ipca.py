@@ -6,6 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from ipca_ros.basics.classes import OBJECT
 from ipca_ros.method.architecture import ModelConfig
 from ipca_ros.method.model.can import ContextAggregationNetwork
 from ipca_ros.method.model.criterion import CriterionNet, Cubes
@@ -73,6 +74,9 @@ class IPCA(nn.Module):
         grown = IPCA(replace(self.config, classes=classes))
         for new, old in zip(grown.state_dict().values(), self.state_dict().values(), strict=True):
             new[tuple(map(slice, old.shape))] = old
+            if OBJECT in known and new.shape != old.shape:
+                # Until now such things were `object`, so a new class starts as a copy of that one.
+                new[len(old) :] = old[len(old) - len(known) + known.index(OBJECT)]
         return grown
 
     @property

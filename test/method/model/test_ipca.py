@@ -13,4 +13,6 @@ def test_new_classes_leave_the_old_outputs_as_they_were(room):
     assert grown.config.classes == (*TINY.classes, "forklift")
     before, after = (predict(each, scene, proposing=False) for each in (model, grown))
     torch.testing.assert_close(after.part_logits[:, :-1], before.part_logits)
+    any_object = TINY.classes.index("object")
+    torch.testing.assert_close(after.part_logits[:, -1], before.part_logits[:, any_object])
     torch.testing.assert_close(after.offsets, before.offsets)
