@@ -2,7 +2,7 @@
 steps: 400
 batch: 4
 learning_rate: 0.0015
-convolution_rate: 0.02 # 1 when the rooms bring new classes
+convolution_rate: 0.02 # 0.25, at a learning_rate of 0.006, when the rooms bring new classes
 fixed_norms: true
 scoring_from: 0
 rehearsal: 0.5

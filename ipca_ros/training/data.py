@@ -23,6 +23,7 @@ from ipca_ros.training.recipe import Recipe
 from ipca_ros.training.rooms import prepared
 
 _MEASURED_ROOMS = 200  # enough for the statistics of the classes
+_AROUND = 1.2, 2.2  # metres, which take in a large thing and some of its surroundings
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,16 @@ def load(source: Source, config: ModelConfig) -> Room:
         if name in config.classes:
             table[number] = config.classes.index(name)
     return replace(room, label=table[room.label], classes=config.classes)
+
+
+def _around(rand: Random, room: Room, classes: Sequence[int]) -> Room:
+    """The part of a room near a point of these classes; all of it if it has none."""
+    rows = np.flatnonzero(np.isin(room.label, classes, kind="sort")) if classes else ()
+    if not len(rows):
+        return room
+    xy = room.cloud.xyz[:, :2]
+    distances = np.abs(xy - xy[rows[rand.count(0, len(rows) - 1)]]).max(1)
+    return room.subset(np.flatnonzero(distances < rand(*_AROUND)))
 
 
 def make_batch(
@@ -89,6 +100,7 @@ class Batches(Dataset[list[Batch]]):
     recipe: Recipe
     processes: ProcessGroup
     generated: Sequence[Source] = ()  # to mix in, in the recipe's share
+    new_classes: Sequence[int] = ()  # Crops lie around these, in the rooms that have them.
 
     def __getitem__(self, step: int) -> list[Batch]:
         numbers = range(step * self.recipe.batch, (step + 1) * self.recipe.batch)
@@ -112,6 +124,7 @@ class Batches(Dataset[list[Batch]]):
             room = load(sources[order[place]], self.config)
             rand = Random([recipe.seed, epoch, place, 1])
             if recipe.augmentation == "robot":
+                room = _around(rand, room, self.new_classes)
                 room = as_on_a_robot(rand, room, recipe.crop_points)
             elif recipe.augmentation == "paper":
                 room, shift = as_in_the_paper(rand, room, recipe.crop_points)

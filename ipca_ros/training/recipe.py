@@ -78,8 +78,8 @@ CONTINUING = Recipe(steps=400, learning_rate=0.0015, scoring_from=0)
 FINE_TUNING = replace(
     CONTINUING, rehearsal=0.5, convolution_rate=0.02, fixed_norms=True, frozen=("offsets", "pairs")
 )
-# A new class needs new features, which slow convolutions do not learn in so few steps.
-ADDING_CLASSES = replace(FINE_TUNING, convolution_rate=1.0, frozen=())
+# A new class needs new features, and heads that move far, in few steps.
+ADDING_CLASSES = replace(FINE_TUNING, learning_rate=0.006, convolution_rate=0.25, frozen=())
 
 
 @dataclass(frozen=True)

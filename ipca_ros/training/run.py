@@ -126,8 +126,11 @@ class Run:
     def _train(self, trainer: Trainer, stage: int, done: int) -> Iterator[str]:
         """`done` steps belong to the earlier stages."""
         model, recipe, first = trainer.model, trainer.recipe, trainer.steps_taken
+        classes = model.config.classes
+        known = self._before.config.classes if self._before and self._mixed else classes
+        new_classes = [number for number, name in enumerate(classes) if name not in known]
         batches = DataLoader(
-            Batches(self.training, model.config, recipe, self.processes, self._mixed),
+            Batches(self.training, model.config, recipe, self.processes, self._mixed, new_classes),
             batch_size=None,
             sampler=range(first, recipe.steps),
             num_workers=self.workers,
