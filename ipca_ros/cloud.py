@@ -17,6 +17,8 @@ class Cloud:
     up: tuple[float, ...] | None = None  # a unit vector, if the file says which way is up
     metres_per_unit: float | None = None  # of `xyz`, if the file states its unit
     notes: tuple[str, ...] = ()  # what a user should know about how it was read
+    frame: str = ""  # the name of its frame, if it came in a message
+    stamp: int = 0  # nanoseconds, likewise
 
     def __post_init__(self) -> None:
         xyz = _three_columns("xyz", self.xyz)
@@ -112,6 +114,13 @@ class Instance:
     size: tuple[float, ...]  # long side, short side, height
     orientation: tuple[float, ...]  # quaternion x, y, z, w
     points: int
+    footprint: tuple[tuple[float, ...], ...] = ()  # x, y, z of its outline's corners, from above
+    room: int = 0  # the id of its room; 0 is none
+    on: int = 0  # the id of the object that it stands on; 0 is none
+    name: str = ""  # what a user called it
+    first_seen: int = 0  # nanoseconds; the stamps of the first and the last map that showed it
+    last_seen: int = 0
+    sightings: int = 1  # how many maps showed it
 
 
 @dataclass(frozen=True, eq=False)

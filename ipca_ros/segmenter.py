@@ -1,7 +1,7 @@
 """The Python interface: a cloud in, a segmentation out."""
 
 import os
-from collections.abc import Callable
+import time
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -32,14 +32,12 @@ from ipca_ros.method.pipeline import segment_voxels
 from ipca_ros.method.results import Labels
 from ipca_ros.method.selection import settle_names
 from ipca_ros.method.voxels import Voxels
-from ipca_ros.objects.description import MIN_HYPOTHESIS, describe, label_points
+from ipca_ros.objects.description import MIN_HYPOTHESIS, describe
+from ipca_ros.objects.findings import Findings
 from ipca_ros.objects.occupancy import Occupancy
 
 STAGES = ("parts", "backbone", "context", "grouping", "scoring")
 _ONE_STOREY = 4.5  # metres; a map that is taller than this may have another
-
-# Gives objects, which are numbered from 1, the ids that they are to have.
-Namer = Callable[[tuple[Instance, ...], Occupancy | None], tuple[Instance, ...]]
 
 
 @dataclass
@@ -77,17 +75,20 @@ class Segmenter:
 
     def __call__(self, cloud: Cloud, progress: Progress = iter) -> Segmentation:
         """`progress` wraps the list of a large map's tiles, as `tqdm` would."""
-        return self.run(cloud, History(), None, lambda objects, _: objects, progress)
+        found = self.find(cloud, History(), None, self.settings.min_score, progress)
+        with self.engine.running(self.settings.threads):
+            return found.result(found.objects)
 
     @torch.inference_mode()
-    def run(
-        self, cloud: Cloud, history: History, up: Up | None, name: Namer, progress: Progress
-    ) -> Segmentation:
+    def find(
+        self, cloud: Cloud, history: History, up: Up | None, min_score: float, progress: Progress
+    ) -> Findings:
         """The way of a map: check, level, tile, label, join, describe.
 
         `up` is a unit vector that is known from elsewhere, and wins over the setting.
         """
         check_points(len(cloud))
+        started = time.perf_counter()
         settings, config, watch = self.settings, self.model.config, Stopwatch(self.model.device)
         told, first_maps = up or settings.up_vector, not history.levelling.settled
         unit, notes = units.unit_of(cloud, settings)
@@ -104,25 +105,23 @@ class Segmenter:
                 voxels = checked.points.voxels(level)
                 label = self._labeller(voxels, watch, notes)
                 labels = history.tiling.label(voxels, settings.tile, label, progress, notes)
-                instance, of_voxel, scores = self._select(labels)
+                instance, of_voxel, scores, settled = self._select(labels, min_score)
                 of_point = voxels.of_point.cpu().numpy()
-                occupancy = Occupancy.of(voxels, instance, rotation_to(level))
+                occupancy = Occupancy.of(voxels, instance, of_voxel, rotation_to(level))
                 objects = describe(
-                    filled.xyz, unit, of_point, len(cloud), occupancy, scores, config.classes,
-                    of_voxel,
-                )  # fmt: skip
-                objects = name(objects, occupancy)
+                    filled.xyz, unit, of_point, len(cloud), occupancy, settled, config.classes
+                )
             else:
-                objects, of_point = name(objects, None), np.full(len(cloud), -1)
-                instance, of_voxel = np.zeros(0, np.int32), np.zeros(0, np.int16)
-            by_point = label_points(of_point[: len(cloud)], instance, of_voxel, objects)
+                of_point, occupancy = np.full(len(cloud), -1), None
+                scores = np.zeros((0, len(config.classes)), np.float32)
         if first_maps and unit == 1 and cloud.metres_per_unit is None:
-            notes[:0] = units.advice_on_feet(filled, objects, lambda probe: self(probe).objects)
-        seconds = {"total": watch.total()} | dict.fromkeys(STAGES, 0.0) | watch.seconds
-        up = history.levelling.up or start
-        return Segmentation(
-            cloud, *by_point, config.classes, objects, tuple(notes), seconds, up, unit
-        )
+            shown = tuple(each for each in objects if each.score >= settings.min_score)
+            notes[:0] = units.advice_on_feet(filled, shown, lambda probe: self(probe).objects)
+        seconds = dict.fromkeys(STAGES, 0.0) | watch.seconds
+        return Findings(
+            cloud, of_point[: len(cloud)], occupancy, objects, scores, config.classes, tuple(notes),
+            seconds, started, history.levelling.up or start, unit,
+        )  # fmt: skip
 
     def _labeller(self, voxels: Voxels, watch: Stopwatch, notes: list[str]) -> Labeller:
         """The method, for a level map or for any of its tiles."""
@@ -146,16 +145,18 @@ class Segmenter:
 
         return label
 
-    def _select(self, labels: Labels) -> list[np.ndarray]:
-        """[V] objects from 1, best first, [V] classes, and those objects' [L, classes] scores."""
-        scores = settle_names(labels.scores, self.model.config)
-        best, label = scores.max(1)
-        wanted = best >= max(self.settings.min_score, MIN_HYPOTHESIS)
+    def _select(self, labels: Labels, min_score: float) -> list[np.ndarray]:
+        """[V] objects from 1, best first, and [V] classes.
+
+        Then those objects' [L, classes] scores: as the model gave them, and with names settled.
+        """
+        settled = settle_names(labels.scores, self.model.config)
+        best = settled.amax(1)
+        wanted = best >= max(min_score, MIN_HYPOTHESIS)
         order = best.argsort(descending=True, stable=True)
         order = order[wanted[order]]
         numbers = order.new_zeros(len(best) + 1, dtype=torch.int32)  # the first is for none
         numbers[order + 1] = torch.arange(1, len(order) + 1, device=order.device).int()
         instance = numbers.index_select(0, labels.proposal + 1)
-        of_objects = torch.cat([label.new_zeros(1), label[order]]).short().index_select(0, instance)
-        classes = torch.where(instance > 0, of_objects, labels.label)
-        return [each.cpu().numpy() for each in (instance, classes, scores[order])]
+        selected = instance, labels.label, labels.scores[order], settled[order]
+        return [each.cpu().numpy() for each in selected]

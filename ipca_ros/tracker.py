@@ -18,7 +18,10 @@ class Tracker:
         self, cloud: Cloud, up: Up | None = None, progress: Progress = iter
     ) -> Segmentation:
         """`up` is a unit vector from an IMU, say, and wins over the setting."""
-        return self.segmenter.run(cloud, self._history, up, self.objects.update, progress)
+        settings = self.segmenter.settings
+        found = self.segmenter.find(cloud, self._history, up, settings.min_score, progress)
+        with self.segmenter.engine.running(settings.threads):
+            return found.result(self.objects.update(found.objects, found.occupancy))
 
     def reset(self) -> None:
         """Forget the objects, the levelling and the tiles. No id comes back."""

@@ -84,13 +84,13 @@ def _drops_to_floor(floor: np.ndarray, bottoms: np.ndarray, widths: np.ndarray) 
 
 def describe(
     xyz: np.ndarray, metres: float, of_point: np.ndarray, given: int,
-    occupancy: Occupancy, scores: np.ndarray, classes: tuple[str, ...], label: np.ndarray,
+    occupancy: Occupancy, scores: np.ndarray, classes: tuple[str, ...],
 ) -> tuple[Instance, ...]:  # fmt: skip
     """Objects 1 to L, from [N, 3] points in units of `metres`, and [L, classes] scores.
 
     Only the first `given` points are counted; any others were sampled from a mesh's faces.
     A box is upright and tight around the points, and its x is its longer side. That of a thing
-    which stands reaches down to the voxels whose [V] `label` is floor.
+    which stands reaches down to the voxels whose class is floor.
     """
     if not len(scores):
         return ()
@@ -108,7 +108,8 @@ def describe(
     )
     low, high = low.min(0)[1:], high.max(0)[1:]
     if "floor" in classes:
-        floor = occupancy.level.take(np.flatnonzero(label == classes.index("floor"))[::8], 0)
+        is_floor = occupancy.label == classes.index("floor")
+        floor = occupancy.level.take(np.flatnonzero(is_floor)[::8], 0)
         bottoms = np.c_[(low + high)[:, :2] / 2, low[:, 2]]
         bottoms = np.einsum("la,lab->lb", bottoms, axes[1:]) - occupancy.origin
         drops = _drops_to_floor(floor, bottoms @ occupancy.rotation.T, (high - low)[:, :2].max(1))
@@ -131,24 +132,33 @@ def describe(
 
 
 def label_points(
-    of_point: np.ndarray, instance: np.ndarray, label: np.ndarray, objects: tuple[Instance, ...]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """[N] ids, classes and scores, from the voxels' [V] classes and places in `objects` plus 1."""
+    of_point: np.ndarray, instance: np.ndarray, label: np.ndarray, objects: tuple[Instance, ...],
+    classes: tuple[str, ...],
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
+    """[N] ids, classes and scores, from the voxels' [V] classes and places in `objects` plus 1.
+
+    The points of an object have its class, whatever their voxels' own.
+    """
+    kinds = np.array([0, *(classes.index(each.label) for each in objects)], np.uint16)
     ids = np.array([0, *(each.id for each in objects)], np.uint32)
     scores = np.array([0, *(each.score for each in objects)], np.float32)
     outputs = tuple(np.empty(len(of_point), kind) for kind in (np.uint32, np.uint16, np.float32))
     share_threads()
-    _spread(of_point, instance, label, ids, scores, *outputs)
+    _spread(of_point, instance, label, ids, kinds, scores, *outputs)
     return outputs[0], outputs[1], outputs[2]
 
 
 @compiled(parallel=True, nogil=True)
 def _spread(
     of_point: np.ndarray, instance: np.ndarray, label: np.ndarray, ids: np.ndarray,
-    scores: np.ndarray, point_ids: np.ndarray, point_labels: np.ndarray, point_scores: np.ndarray,
+    kinds: np.ndarray, scores: np.ndarray, point_ids: np.ndarray, point_labels: np.ndarray,
+    point_scores: np.ndarray,
 ) -> None:  # fmt: skip
     for row in prange(len(of_point)):
         voxel = of_point[row]
         number = instance[voxel] if voxel >= 0 else 0
         point_ids[row], point_scores[row] = ids[number], scores[number]
-        point_labels[row] = label[voxel] if voxel >= 0 else NO_LABEL
+        if number:
+            point_labels[row] = kinds[number]
+        else:
+            point_labels[row] = label[voxel] if voxel >= 0 else NO_LABEL

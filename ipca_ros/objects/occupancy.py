@@ -18,14 +18,18 @@ class Occupancy:
     keys: np.ndarray  # [V] sorted
     level: np.ndarray  # [V, 3] float32 metres from `origin`, with z up
     instance: np.ndarray  # [V] int32, objects counted from 1; 0 is none
+    label: np.ndarray  # [V] int16, the class of each voxel's part; -1 is none
     rotation: np.ndarray  # [3, 3] from the input's frame to the level one
     origin: np.ndarray  # [3]
     size: float  # of a voxel
 
     @classmethod
-    def of(cls, voxels: Voxels, instance: np.ndarray, rotation: np.ndarray) -> "Occupancy":
+    def of(
+        cls, voxels: Voxels, instance: np.ndarray, label: np.ndarray, rotation: np.ndarray
+    ) -> "Occupancy":
         keys, level = voxels.keys.cpu().numpy(), voxels.xyz.cpu().numpy()
-        return cls(keys, level, instance, rotation, voxels.origin_metres @ rotation, voxels.size)
+        origin = voxels.origin_metres @ rotation
+        return cls(keys, level, instance, label, rotation, origin, voxels.size)
 
     def objects(self, count: int) -> list[np.ndarray]:
         """The voxels of objects 1 to `count`."""

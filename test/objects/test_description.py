@@ -15,7 +15,8 @@ def test_a_box_is_turned_to_fit_an_l_shape_far_from_the_origin(degrees):
     turn = Rotation.from_euler("z", degrees, degrees=True)
     xyz = turn.apply(shape) + np.array([500_000, 4_000_000, 3])
     voxels = voxelise(torch.from_numpy(xyz), None, 0.05)
-    occupancy = Occupancy.of(voxels, np.ones(len(voxels.keys), np.int32), np.eye(3))
+    ones = np.ones(len(voxels.keys), np.int32)
+    occupancy = Occupancy.of(voxels, ones, ones.astype(np.int16), np.eye(3))
     scores = np.array([[0.2, 0, 0.7]])
     (found,) = describe(
         xyz,
@@ -25,7 +26,6 @@ def test_a_box_is_turned_to_fit_an_l_shape_far_from_the_origin(degrees):
         occupancy,
         scores,
         ("a", "b", "c"),
-        np.full(len(voxels.keys), 2),
     )
     np.testing.assert_allclose(found.size, (2, 0.8, 0.5), atol=0.01)
     np.testing.assert_allclose(found.center, (500_000, 4_000_000, 3.25), atol=0.01, rtol=0)

@@ -164,11 +164,8 @@ def test_another_room_in_the_same_place_hides_the_first_until_it_returns(tracker
 def test_asking_for_a_parent_gives_its_children(segmenter, room, result):
     names = ("bin", "otherfurniture", "chair")
     objects = ObjectMap()
-
-    def renamed(found, occupancy):
-        named = (replace(each, label=names[n % 3]) for n, each in enumerate(found))
-        return objects.update(tuple(named), occupancy)
-
-    segmenter.run(room.cloud, History(), None, renamed, iter)
+    found = segmenter.find(room.cloud, History(), None, 0.4, iter)
+    renamed = (replace(each, label=names[n % 3]) for n, each in enumerate(found.objects))
+    objects.update(tuple(renamed), found.occupancy)
     assert {each.label for each in objects.query("otherfurniture")} == {"bin", "otherfurniture"}
     assert {each.label for each in objects.query("bin")} == {"bin"}
