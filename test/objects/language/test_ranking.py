@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ipca_ros import InputError
+from ipca_ros.basics.classes import CLASSES
+from ipca_ros.cloud import Hypothesis
+from ipca_ros.objects.language.ranking import MIN_SCORE, class_meant, match_scores, plain_words
+from ipca_ros.objects.language.vocabulary import NAMES, NAMES_OF_CLASS
+
+
+@pytest.fixture
+def things(boxes):
+    nameless = boxes((255, 0, 0)).objects[0]
+    return lambda *labels: [
+        replace(nameless, label=label, hypotheses=(Hypothesis(label, 0.9),)) for label in labels
+    ]
+
+
+def test_the_vocabulary_names_only_real_classes_and_no_name_twice():
+    assert set(NAMES_OF_CLASS) <= set(CLASSES)
+    assert len(set(NAMES)) == len(NAMES) > sum(map(len, NAMES_OF_CLASS.values()))
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("A  blue Bin.", "bin"), ("the table lamp", "lamp"), ("a lamp on the table", "lamp"),
+        ("white shower curtain", "shower curtain"), ("boxes", "box"), ("toilet paper", ""),
+        ("a cabin", ""), ("$(*[", ""),
+    ],
+)  # fmt: skip
+def test_a_text_means_the_class_of_its_last_noun(text, meant):
+    assert class_meant(plain_words(text)) == meant
+
+
+def test_an_empty_text_is_refused():
+    with pytest.raises(InputError, match="empty"):
+        plain_words(" . ")
+
+
+def test_the_shape_decides_when_the_look_says_nothing(things):
+    objects, logits = things("sofa", "bed", "object", "kiln"), np.zeros((4, 1 + len(NAMES)))
+    for words, fitting in (("couch", [0]), ("kiln", [3]), ("giraffe", [])):
+        assert np.flatnonzero(match_scores(words, logits, objects) >= MIN_SCORE).tolist() == fitting
+
+
+def test_the_look_finds_what_has_no_class_and_chooses_within_a_class(things):
+    logits = np.zeros((2, 1 + len(NAMES)))
+    logits[1, 0] = 6
+    for words, label in (("giraffe", "object"), ("blue bin", "bin")):
+        other, fitting = match_scores(words, logits, things(label, label))
+        assert fitting > max(2 * other, MIN_SCORE)
