@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.errors import InputError
 
-_MARGIN = 0.9  # metres around an object; enough to show what it stands on or hangs from
+_MARGIN = 0.9  # metres around an object; enough to fill a wide view of a small one
 # Points of an object, and of its surroundings. A view of 224 pixels shows no more than these.
 _MOST_POINTS = 15_000
 

@@ -25,7 +25,7 @@ from ipca_ros.ops.threads import fixed_threads
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
 
-_PROMPT = "a photo of a {}."
+_PROMPT = "a blurry 3d scan of a {} in a room."  # which is what the views are
 _TEXTS_AT_ONCE = 8  # Larger batches are no faster on one core.
 # A processor with instructions for bfloat16 is faster with it, and any other is much slower.
 _PRECISION = torch.bfloat16 if BFLOAT16 else torch.float32

@@ -1,37 +1,39 @@
 """Pictures of one object that look as much like photographs as a point cloud allows."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.ndimage import gaussian_filter, minimum_filter
 from scipy.spatial import KDTree
 
 from ipca_ros.objects.language.crops import Crop
 
-VIEWS = 2
-
 _AZIMUTHS = np.radians(np.arange(0, 360, 30))  # from the long side of the box
 _ELEVATION = np.radians(25)  # about that of a person who photographs furniture
-_APART = np.radians(55)  # Views that are closer than this show nothing new.
-_DISTANCE = 3.0  # of the camera, in radii of the object
-_LEAST_FIELD = 0.9  # metres across a view; a smaller thing would be a few large blobs
-_FRAME = 1.2  # of a view, over the object's own width in it
+_DISTANCE = 3.0  # of the camera, in radii of the object; it gives a normal lens's perspective
 _COARSE = 48  # pixels across the trial views, which only measure what is hidden
-_FADE = 0.45  # of the surroundings' contrast is left, so that the object is what the view is of
 _OFF_CENTRE = 0.1  # metres; surroundings whose middle is nearer than this favour no side
-_BACKGROUND = 235.0
+_BEHIND = 0.7  # of a view's merit is lost behind a wall, and gained before it
+_BACKGROUND = 235.0  # a light grey, against which white things still show
+
+
+class _Shot(NamedTuple):
+    frame: float  # the view's width over the object's own
+    least_field: float  # metres across the view; in a closer one a small thing is a few blobs
+    contrast: float  # the share of their contrast that the surroundings keep
+
+
+# The first says which thing is meant, and the second where it stands. Together they are named
+# rightly more often than two views of the first kind from two sides.
+_CLOSE, _WIDE = _Shot(1.2, 0.9, 0.45), _Shot(1.6, 1.3, 1.0)
 
 
 def draw_views(crop: Crop, pixels: int) -> np.ndarray:
-    """[VIEWS, pixels, pixels, 3] uint8, from the sides on which most of the object is in sight."""
+    """[2, pixels, pixels, 3] uint8, from the side on which most of the object is in sight."""
     spacing = _spacing(crop.xyz[crop.own])
-    cameras = [_Camera(crop, azimuth, spacing) for azimuth in _AZIMUTHS]
-    merits = np.array([camera.area_in_sight() for camera in cameras])
-    merits *= _openness(crop)
-    views = []
-    for _ in range(VIEWS):
-        best = merits.argmax()
-        views.append(cameras[best].draw(pixels))
-        merits[np.cos(_AZIMUTHS - _AZIMUTHS[best]) > np.cos(_APART)] = -1
-    return np.stack(views)
+    areas = [_Camera(crop, spacing, azimuth, _CLOSE).area_in_sight() for azimuth in _AZIMUTHS]
+    best = _AZIMUTHS[np.argmax(areas * _openness(crop))]
+    return np.stack([_Camera(crop, spacing, best, shot).draw(pixels) for shot in (_CLOSE, _WIDE)])
 
 
 def _openness(crop: Crop) -> np.ndarray:
@@ -44,7 +46,7 @@ def _openness(crop: Crop) -> np.ndarray:
     if not len(around):
         return np.ones(len(_AZIMUTHS))
     towards = around.mean(0) / np.hypot(np.linalg.norm(around.mean(0)), _OFF_CENTRE)
-    return 1 + 0.7 * (np.cos(_AZIMUTHS) * towards[0] + np.sin(_AZIMUTHS) * towards[1])
+    return 1 + _BEHIND * (np.cos(_AZIMUTHS) * towards[0] + np.sin(_AZIMUTHS) * towards[1])
 
 
 def _spacing(xyz: np.ndarray) -> float:
@@ -57,18 +59,19 @@ def _spacing(xyz: np.ndarray) -> float:
 class _Camera:
     """A pinhole that looks down on the object, and frames it."""
 
-    def __init__(self, crop: Crop, azimuth: float, spacing: float) -> None:
-        self._crop, self._spacing = crop, spacing
+    def __init__(self, crop: Crop, spacing: float, azimuth: float, shot: _Shot) -> None:
+        self._crop, self._spacing, self._contrast = crop, spacing, shot.contrast
         level = np.array([np.cos(azimuth), np.sin(azimuth), 0])
         away = -np.cos(_ELEVATION) * level - [0, 0, np.sin(_ELEVATION)]
         right = np.cross([0, 0, 1], level)
         seen = crop.xyz @ np.array([right, np.cross(away, right), away]).T
 
-        radius = max(np.linalg.norm(crop.xyz[crop.own], axis=1).max(), _LEAST_FIELD)
+        radius = max(np.linalg.norm(crop.xyz[crop.own], axis=1).max(), shot.least_field)
         self._depth = seen[:, 2] + _DISTANCE * radius  # [P] metres
-        plane = seen[:, :2] * (_DISTANCE * radius / self._depth)[:, None]
+        # What lies at the camera or behind it is thrown out of the frame.
+        plane = seen[:, :2] * (_DISTANCE * radius / self._depth.clip(1e-6))[:, None]
         low, high = plane[crop.own].min(0), plane[crop.own].max(0)
-        self._field = max(_FRAME * (high - low).max(), _LEAST_FIELD)  # metres
+        self._field = max(shot.frame * (high - low).max(), shot.least_field)  # metres
         self._place = (plane - (low + high) / 2) / self._field + 0.5  # [P, 2] right and down
         self._framed = ((self._place >= 0) & (self._place < 1)).all(1)
 
@@ -82,21 +85,23 @@ class _Camera:
     def draw(self, pixels: int) -> np.ndarray:
         """[pixels, pixels, 3] uint8. Whatever stands before the object is left out."""
         own = self._crop.own
-        behind_object = self._depth > self._at_points(self._depths(own, pixels))
-        beside_object = np.isinf(self._at_points(self._depths(own, pixels)))
-        shown = self._in_front(self._framed & (own | behind_object | beside_object), pixels)
+        object_depth = self._at_points(self._depths(own, pixels))
+        in_the_way = ~own & np.isfinite(object_depth) & (self._depth <= object_depth)
+        shown = self._in_front(self._framed & ~in_the_way, pixels)
 
         rgb = self._crop.rgb.astype(np.float32)
-        rgb[~own] = _BACKGROUND + _FADE * (rgb[~own] - _BACKGROUND)
+        rgb[~own] = _BACKGROUND + self._contrast * (rgb[~own] - _BACKGROUND)
         sums = np.zeros((pixels, pixels, 4), np.float32)  # colours, and their weight
         np.add.at(sums, self._pixels(shown, pixels), np.c_[rgb[shown], np.ones(shown.sum())])
 
         # Narrow blobs keep the detail, and faint wide ones close the gaps between them.
         step = max(self._spacing / self._field * pixels, 1)
         narrow, wide = (gaussian_filter(sums, step * width, axes=(0, 1)) for width in (0.35, 0.9))
-        sums = (narrow + 0.1 * wide) * step**2
+        sums = narrow + 0.1 * wide
         colours = sums[..., :3] / sums[..., 3:].clip(1e-12)
-        opacity = (wide[..., 3:] * step**2 * 8 - 0.6).clip(0, 1)
+        # The density is 1 on a whole surface. An outline fades where it falls below a fifth.
+        density = wide[..., 3:] * step**2
+        opacity = np.interp(density, [0.075, 0.2], [0, 1])
         return (_BACKGROUND + opacity * (colours - _BACKGROUND)).round().astype(np.uint8)
 
     def _pixels(self, chosen: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:

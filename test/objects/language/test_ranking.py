@@ -6,8 +6,8 @@ import pytest
 from ipca_ros import InputError
 from ipca_ros.basics.classes import CLASSES
 from ipca_ros.cloud import Hypothesis
-from ipca_ros.objects.language.ranking import MIN_SCORE, class_meant, match_scores, plain_words
-from ipca_ros.objects.language.vocabulary import NAMES, NAMES_OF_CLASS
+from ipca_ros.objects.language.ranking import MIN_SCORE, classes_meant, match_scores, plain_words
+from ipca_ros.objects.language.vocabulary import NAMES
 
 
 @pytest.fixture
@@ -18,9 +18,9 @@ def things(boxes):
     ]
 
 
-def test_the_vocabulary_names_only_real_classes_and_no_name_twice():
-    assert set(NAMES_OF_CLASS) <= set(CLASSES)
-    assert len(set(NAMES)) == len(NAMES) > sum(map(len, NAMES_OF_CLASS.values()))
+def test_the_vocabulary_has_a_rival_for_each_class_that_has_a_look():
+    rivals = {kind for name in NAMES for kind in classes_meant(name, CLASSES)}
+    assert set(CLASSES) - rivals == {"otherfurniture", "object", "clutter", "ghost"}
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_the_vocabulary_names_only_real_classes_and_no_name_twice():
     ],
 )  # fmt: skip
 def test_a_text_means_the_class_of_its_last_noun(text, meant):
-    assert class_meant(plain_words(text)) == meant
+    assert "".join(classes_meant(plain_words(text), CLASSES)) == meant
 
 
 def test_an_empty_text_is_refused():
