@@ -32,24 +32,35 @@ class View:
         """[N, 3] metres to [N, 3] column, row and depth, in pixels."""
         return (xyz @ self.axes.T - self.corner) * self.scale
 
+    def pixels(self, metres: float) -> int:
+        """At least 1."""
+        return max(1, round(metres * self.scale))
 
-def render(
-    xyz: np.ndarray, colourings: Iterable[np.ndarray], view: View, dot: float
-) -> Iterator[np.ndarray]:
-    """[rows, columns, 3] uint8 for each [N, 3] colouring: squares `dot` metres wide, shaded."""
+
+def nearest_points(xyz: np.ndarray, view: View, dot: float) -> tuple[np.ndarray, np.ndarray]:
+    """[rows, columns] the point that each pixel shows, or -1; and its depth in pixels, or infinity.
+
+    Each of the [N, 3] points is a square `dot` metres wide.
+    """
     seen = view.project(xyz)
     inside = np.flatnonzero(((seen[:, :2] >= 0) & (seen[:, :2] < view.shape[::-1])).all(1))
     order = inside[np.argsort(seen[inside, 2])]
     ranks = np.full(view.shape, len(order))
     column, row = seen[order, :2].astype(int).T
     np.minimum.at(ranks, (row, column), np.arange(len(order)))
-    width = max(1, round(dot * view.scale))
-    ranks = grey_erosion(ranks, size=(width, width))
+    ranks = grey_erosion(ranks, size=(view.pixels(dot),) * 2)
+    return np.append(order, -1)[ranks], np.append(seen[order, 2], np.inf)[ranks]
 
-    drawn = ranks < len(order)
-    depth = np.append(seen[order, 2], 0)[ranks] * drawn / view.scale
-    around = uniform_filter(depth, 4 * width) / uniform_filter(drawn * 1.0, 4 * width).clip(1e-6)
+
+def render(
+    xyz: np.ndarray, colourings: Iterable[np.ndarray], view: View, dot: float
+) -> Iterator[np.ndarray]:
+    """[rows, columns, 3] uint8 for each [N, 3] colouring: squares `dot` metres wide, shaded."""
+    points, depths = nearest_points(xyz, view, dot)
+    drawn, window = points >= 0, 4 * view.pixels(dot)
+    depth = np.where(drawn, depths, 0) / view.scale
+    around = uniform_filter(depth, window) / uniform_filter(drawn * 1.0, window).clip(1e-6)
     shade = np.where(drawn, np.exp(-4 * (depth - around).clip(0, 0.25)), 1)
     for rgb in colourings:
-        colours = np.vstack([rgb[order], [255, 255, 255]])[ranks]
+        colours = np.vstack([rgb, np.full(3, 255, np.uint8)])[points]
         yield (colours * shade[..., None]).astype(np.uint8)
