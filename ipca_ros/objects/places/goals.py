@@ -14,17 +14,15 @@ from ipca_ros.objects.places.masks import closed, grown, shrunk
 from ipca_ros.objects.places.polygons import footprint, holds
 from ipca_ros.objects.places.storeys import Storey, storey_at
 from ipca_ros.objects.places.tiles import CELL, Frame
+from ipca_ros.objects.places.ways import FLOOR_GAP, off_floor, reachable
 
 _LARGEST_RADIUS = 5.0  # metres; a larger number is in the wrong unit
 
 # These lengths are in cells.
 _REACH = 150 / CELL  # from the robot's edge to the object; from further it is not "at" the object
-_MARGIN = 6 / CELL  # a point may lie this far from the middle of the cell of its voxel's mean
+_MARGIN = 8 / CELL  # a point may lie this far from the middle of the cell of its voxel's mean
 _COMFORT = 15 / CELL  # of further clearance, which keeps a goal out of a planner's highest costs
-_NARROWEST = 10 / CELL  # the least radius on the way, lest it lead through holes in a sparse wall
-_FLOOR_GAP = 20 / CELL  # the radius of a gap in seen floor, as between a lidar's rings
 _FOOTING = 10 / CELL  # around a goal must be floor, which keeps it from the edge of what was seen
-_BLIND = 150 / CELL  # around a robot, the map may show nothing
 _BESIDE = 30 / CELL  # a tall thing this near to an object is the shelf that holds it, or the like
 _POCKET = 2 * (100 / CELL) ** 2  # a clear area smaller than 2 m² may be shut in by furniture
 
@@ -32,8 +30,14 @@ _POCKET = 2 * (100 / CELL) ** 2  # a clear area smaller than 2 m² may be shut i
 _OFF_CENTRE = 0.4  # for each cell from the object's middle, which favours the middle of a side
 _DETOUR = 0.1  # for each cell from the robot, which favours the robot's side
 _OVER_THINGS = 2.0  # for each cell of other things between the spot and the object
-_CRAMPED = 25 / CELL  # for lacking the further clearance
-_DOUBTFUL = 100 / CELL  # each for ghosts, for floor that was not itself seen, and for a pocket
+_OFF_LEVEL = 4.0  # for each cell from the floor to its bottom, which favours its own split level
+_CRAMPED = 40 / CELL  # for lacking the further clearance
+_GHOSTS = 100 / CELL  # for points that the model calls ghosts, since it may be wrong
+_NO_FLOOR_SEEN = 50 / CELL  # for standing on free space alone
+_UNSEEN = 200 / CELL  # times the unseen share of the ground around, which may hide an obstacle
+_SHUT_IN = 200 / CELL  # for the least of pockets, which may lie under a table that was not seen
+
+_NO_FLOOR = "the map shows no floor near it"
 
 
 @dataclass(frozen=True)
@@ -69,48 +73,24 @@ def find_goal(
     `start` is the robot's [3] position. All are metres in the map's frame.
     """
     level = frame.level(xyz)
+    # A few of an object's points may have strayed to another storey.
     storey = storey_at(storeys, np.append(level[:, :2].mean(0), np.quantile(level[:, 2], 0.25)))
     if storey is None:
-        return "the map shows no floor near it"
+        return _NO_FLOOR
     cells = radius * 100 / CELL
     points = (level[:, :2] - storey.corner) / CELL
     # The window also holds whatever could touch a robot at the furthest spot.
     rim = _REACH + 2 * cells + _MARGIN + _COMFORT
     low = np.maximum(points.min(0) - rim, 0).astype(int)
     window = tuple(map(slice, low, (points.max(0) + rim).astype(int) + 1))
-    plan, points = storey.plan[window], points - low
+    rated = _rated_spots(storey.plan[window], points - low, cells)
+    if isinstance(rated, str):
+        return rated
+    spots, costs = rated[0] + low, rated[1]
+    floors = storey.floor_at(spots * CELL + storey.corner)
+    costs += _OFF_LEVEL * np.abs(floors - level[:, 2].min()) / CELL
 
-    own = np.zeros(plan.shape, bool)
-    own[tuple(points.astype(int).clip(0, np.subtract(plan.shape, 1)).T)] = True
-    distance, nearest = ndimage.distance_transform_edt(~own, return_indices=True)
-    ground = _ground(plan)
-    allowed = shrunk(ground, _FOOTING) & (distance <= cells + _REACH)
-    if not allowed.any():
-        return "the map shows no floor near it"
-
-    blocked = (plan & (plans.OBSTACLE | plans.PERSON) > 0) | own | _drops(plan)
-    clear = ~grown(blocked, cells + _MARGIN)
-    spots = np.argwhere(allowed & clear)
-    # A low sensor sees the floor under a bed, and may see nothing of the bed over it.
-    outline = np.array(footprint(np.pad(points, ((0, 0), (0, 1))), (0, 0, 1), 1))[:, :2]
-    spots = spots[~holds(outline, spots + 0.5)]
-    if not len(spots):
-        return f"no floor near it is clear of obstacles by {radius:g} m"
-
-    at = tuple(spots.T)
-    middle = (points.min(0) + points.max(0)) / 2
-    costs = distance[at] + _OFF_CENTRE * np.linalg.norm(spots - middle, axis=1)
-    costs += _CRAMPED * grown(blocked, cells + _MARGIN + _COMFORT)[at]
-    costs += _DOUBTFUL * grown(plan & plans.GHOST > 0, cells + _MARGIN)[at]
-    costs += _DOUBTFUL * ~grown(plan & plans.FLOOR > 0, _FOOTING)[at]
-    costs += _sight_costs(plan, distance, spots, nearest[:, at[0], at[1]].T)
-    if np.isinf(costs).all():
-        return "all the clear floor near it is behind a wall"
-
-    if start is None:
-        areas, _ = ndimage.label(clear & ground)
-        costs += _DOUBTFUL * (np.bincount(areas.ravel())[areas[at]] < _POCKET)
-    else:
+    if start is not None:
         robot = frame.level(start)
         robots_storey = storey_at(storeys, robot)
         if robots_storey is None:
@@ -118,15 +98,63 @@ def find_goal(
         if robots_storey is not storey:
             return "it is on another storey than the robot, or in a part of the map that lies apart"
         cell = (robot[:2] - storey.corner) / CELL
-        costs += _DETOUR * np.linalg.norm(spots + low - cell, axis=1)
-        costs[~_reachable(storey, cell.astype(int), cells)[window][at]] = np.inf
+        costs += _DETOUR * np.linalg.norm(spots - cell, axis=1)
+        costs[~reachable(storey, cell.astype(int), cells)[tuple(spots.T)]] = np.inf
         if np.isinf(costs).all():
             return f"the map shows no way to it for a robot of radius {radius:g} m"
 
-    spot = spots[costs.argmin()]
-    # The middle of an L-shaped thing is not on it, so the robot faces its point nearest to that.
-    target = points[np.linalg.norm(points - middle, axis=1).argmin()]
-    return _goal(storey, frame, (spot + low + 0.5) * CELL + storey.corner, target - spot - 0.5)
+    spot = spots[costs.argmin()] + 0.5
+    return _goal(storey, frame, spot * CELL + storey.corner, _middle(points) - spot)
+
+
+def _middle(points: np.ndarray) -> np.ndarray:
+    """That of [P, 2] points which is nearest to the middle of their bounds.
+
+    The middle itself is not on an L-shaped thing.
+    """
+    middle = (points.min(0) + points.max(0)) / 2
+    return points[np.linalg.norm(points - middle, axis=1).argmin()]
+
+
+def _rated_spots(
+    plan: np.ndarray, points: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray] | str:
+    """[S, 2] cells where a robot can stand and their [S] costs, or the reason why there are none.
+
+    The object's [P, 2] `points` and `radius` are counted in cells too.
+    """
+    own = np.zeros(plan.shape, bool)
+    own[tuple(points.astype(int).clip(0, np.subtract(plan.shape, 1)).T)] = True
+    distance, nearest = ndimage.distance_transform_edt(~own, return_indices=True)
+    # Free space is known in cubes of about three cells.
+    seen = grown(plan & (plans.FLOOR | plans.FREE) > 0, 1.5)
+    ground = closed(seen, FLOOR_GAP)
+    allowed = shrunk(ground, _FOOTING) & (distance <= radius + _REACH)
+    if not allowed.any():
+        return _NO_FLOOR
+
+    blocked = own | (plan & (plans.OBSTACLE | plans.PERSON) > 0)
+    blocked |= off_floor(plan, plans.BELOW | plans.SILL)
+    clear = ~grown(blocked, radius + _MARGIN)
+    spots = np.argwhere(allowed & clear)
+    # A low sensor sees the floor under a bed, and may see nothing of the bed over it.
+    outline = np.array(footprint(np.pad(points, ((0, 0), (0, 1))), (0, 0, 1), 1))[:, :2]
+    spots = spots[~holds(outline, spots + 0.5)]
+    if not len(spots):
+        return f"no floor near it is clear of obstacles by {radius * CELL / 100:g} m"
+
+    at = tuple(spots.T)
+    costs = distance[at] + _OFF_CENTRE * np.linalg.norm(spots - _middle(points), axis=1)
+    costs += _CRAMPED * grown(blocked, radius + _MARGIN + _COMFORT)[at]
+    costs += _GHOSTS * grown(plan & plans.GHOST > 0, radius + _MARGIN)[at]
+    costs += _UNSEEN * ndimage.uniform_filter(~seen, int(2 * radius + _COMFORT), float)[at]
+    costs += _NO_FLOOR_SEEN * ~grown(plan & plans.FLOOR > 0, _FOOTING)[at]
+    areas, _ = ndimage.label(clear & ground)
+    costs += _SHUT_IN * (1 - np.bincount(areas.ravel())[areas[at]] / _POCKET).clip(0)
+    costs += _sight_costs(plan, distance, spots, nearest[:, at[0], at[1]].T)
+    if np.isinf(costs).all():
+        return "all the clear floor near it is behind a wall"
+    return spots, costs
 
 
 def _goal(storey: Storey, frame: Frame, xy: np.ndarray, heading: np.ndarray) -> Goal:
@@ -135,16 +163,6 @@ def _goal(storey: Storey, frame: Frame, xy: np.ndarray, heading: np.ndarray) -> 
     yaw = float(np.arctan2(heading[1], heading[0]))
     turn = Rotation.from_matrix(frame.rotation.T) * Rotation.from_euler("z", yaw)
     return Goal(tuple(position.tolist()), yaw, tuple(turn.as_quat().tolist()))
-
-
-def _drops(plan: np.ndarray) -> np.ndarray:
-    """The cells in which the sensor saw below the floor, with no floor around them."""
-    return (plan & plans.BELOW > 0) & ~closed(plan & plans.FLOOR > 0, _FLOOR_GAP)
-
-
-def _ground(plan: np.ndarray) -> np.ndarray:
-    """The cells in which floor or free space was seen, and the small gaps between them."""
-    return closed(grown(plan & (plans.FLOOR | plans.FREE) > 0, 1.5), _FLOOR_GAP)
 
 
 def _sight_costs(
@@ -170,38 +188,3 @@ def _sight_costs(
         for first, last in zip(spots.T.astype("f4"), targets.T.astype("f4"), strict=True)
     )
     return weights.take(x * plan.shape[1] + y).mean(1) * lengths
-
-
-def _reachable(storey: Storey, cell: np.ndarray, radius: float) -> np.ndarray:
-    """The cells of a storey to which a robot of `radius` cells can drive from a [2] cell.
-
-    People and ghosts are not in its way, since they will have gone.
-    """
-    obstacles = storey.plan & plans.OBSTACLE > 0
-    # Noise makes a doorway look narrower than it is, so the robot is let off half a cell.
-    clear = ~grown(obstacles, max(radius - 0.5, _NARROWEST))
-    passable = clear & storey.indoors
-
-    low = np.maximum(cell - int(_BLIND), 0)
-    window = tuple(map(slice, low, cell + int(_BLIND) + 1))
-    if not storey.indoors[tuple(cell)]:  # A robot that has not moved has not seen its own place.
-        passable[window] = clear[window]
-    regions, _ = ndimage.label(passable, np.ones((3, 3)))
-
-    # The robot may stand nearer to a thing than its radius, or be in the map itself. It then
-    # leaves by the nearest clear cell that no wall parts from it.
-    walls = grown(storey.plan[window] & (plans.WALL | plans.DOOR) > 0, 1)
-    exits = np.argwhere(passable[window] & _connected(~walls, cell - low))
-    lengths = np.linalg.norm(exits + low - cell, axis=1)
-    if not len(exits) or lengths.min() > 2 * radius + _BESIDE:
-        return np.zeros_like(passable)
-    return regions == regions[window][tuple(exits[lengths.argmin()])]
-
-
-def _connected(mask: np.ndarray, cell: np.ndarray) -> np.ndarray:
-    """The connected part of a mask that is nearest to a [2] cell."""
-    parts, _ = ndimage.label(mask)
-    cells = np.argwhere(mask)
-    if not len(cells):
-        return mask
-    return parts == parts[tuple(cells[np.linalg.norm(cells - cell, axis=1).argmin()])]

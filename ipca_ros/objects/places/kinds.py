@@ -21,8 +21,8 @@ _SIGNS: dict[str, dict[str, tuple[float, int]]] = {
     "stairwell": {"stairs": (2, 1)},
 }  # fmt: skip
 _ENOUGH = 2  # with a lower score the kind is not told
-_CORRIDOR_WIDTH = 3.0  # metres at most
-_CORRIDOR_SHAPE = 3.0  # the least ratio of its length to its width
+CORRIDOR_WIDTH = 3.0  # metres at most
+CORRIDOR_SHAPE = 3.0  # the least ratio of its length to its width
 _CORRIDOR_SCORE = 2.9  # a sofa or a shelf leaves it a corridor, and a stove does not
 
 KINDS = (*_SIGNS, CORRIDOR, UNKNOWN)
@@ -35,7 +35,7 @@ def kind_of(labels: Iterable[str], area: float, width: float) -> str:
         kind: sum(weight * min(counts[name], most) for name, (weight, most) in signs.items())
         for kind, signs in _SIGNS.items()
     }
-    if width <= _CORRIDOR_WIDTH and area >= _CORRIDOR_SHAPE * width**2:
+    if width <= CORRIDOR_WIDTH and area >= CORRIDOR_SHAPE * width**2:
         scores[CORRIDOR] = _CORRIDOR_SCORE
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] >= _ENOUGH else UNKNOWN

@@ -15,6 +15,8 @@ from ipca_ros.objects.places.rooms import Area, Division
 from ipca_ros.objects.places.storeys import Storey, find_storeys
 from ipca_ros.objects.places.tiles import Frame, Kind, Tiles
 
+_FURTHEST = 2**30  # centimetres; an infinite bound becomes this, which int32 holds
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -61,7 +63,8 @@ class Layout:
             voxels = tiles.joined([voxels, tiles.from_points(frame.level(free), kind)])
         if within is None:
             return Layout(frame, tiles.cut(voxels), self._division)
-        low, high = ((np.array(within) - frame.origin[:2]) * 100).round().astype(int)
+        bounds = (np.array(within) - frame.origin[:2]) * 100
+        low, high = bounds.round().clip(-_FURTHEST, _FURTHEST).astype(int)
         return Layout(frame, tiles.replaced(kept, voxels, low, high), self._division)
 
     def with_rooms(self, objects: Sequence[Instance]) -> "Layout":

@@ -16,6 +16,7 @@ BELOW = 1 << 9  # something was seen under the floor's height, so there may be a
 PERSON = 1 << 10
 GHOST = 1 << 11
 STEP = 1 << 12  # the floor's height jumps here
+SILL = 1 << 13  # something at the floor's height; if no floor was seen, that height is a guess
 
 OBSTACLE = THING | WALL | DOOR | STEP
 
@@ -24,7 +25,8 @@ ROBOT_HEIGHT = 150  # most indoor robots are lower, and wall cabinets and pendan
 _LOW = 8  # lower things are rugs, sills and the noise of the floor
 _FLOOR_BAND = 12  # a floor's voxels scatter by this much, on a ramp or with a mapper's drift
 _SKIRTING = 30  # what is called wall below this is often the foot of some furniture
-_DOOR_TOP = 230  # lintels begin below this, and most beams above it
+_LINTEL = 190, 235  # partitions end below this, lintels begin within it, and most beams above it
+_LEAF_TOP = 215  # what is called door above this is the wall over it
 _FREE_TOP = 100  # rays that pass higher say little about what stands on the floor
 _DROP = -170, -20  # anything deeper is of the storey below
 _LOWEST, _HIGHEST = -200, 800  # the ceiling of a warehouse is within this
@@ -33,14 +35,17 @@ _SOLID = [Kind.FLOOR, Kind.WALL, Kind.CEILING, Kind.THING, Kind.DOOR]
 # Later rows win over earlier ones.
 _BANDS = (
     ([*_SOLID, Kind.FREE], *_DROP, BELOW),
+    ([Kind.WALL, Kind.THING, Kind.DOOR], _DROP[1], _LOW, SILL),
     (_SOLID, _LOW, ROBOT_HEIGHT, THING),
     ([Kind.FLOOR], -_FLOOR_BAND, _FLOOR_BAND, FLOOR),
     ([Kind.FREE], 0, _FREE_TOP, FREE),
-    ([Kind.THING], ROBOT_HEIGHT, _DOOR_TOP, HIGH_THING),
+    ([Kind.THING], ROBOT_HEIGHT, _LINTEL[1], HIGH_THING),
     ([Kind.WALL], _SKIRTING, ROBOT_HEIGHT, WALL),
-    ([Kind.WALL, Kind.DOOR], ROBOT_HEIGHT, _DOOR_TOP, LINTEL),
+    ([Kind.WALL], ROBOT_HEIGHT, _LINTEL[0], HIGH_THING),
+    ([Kind.WALL], *_LINTEL, LINTEL),
     ([Kind.DOOR], _LOW, ROBOT_HEIGHT, DOOR),
-    ([Kind.CEILING], ROBOT_HEIGHT, _HIGHEST, CEILING),
+    ([Kind.DOOR], _LEAF_TOP, _LINTEL[1], LINTEL),
+    ([Kind.CEILING, Kind.FLOOR], _LINTEL[0], _HIGHEST, CEILING),
     ([Kind.PERSON], _LOW, ROBOT_HEIGHT, PERSON),
     ([Kind.GHOST], _LOW, ROBOT_HEIGHT, GHOST),
 )
@@ -58,9 +63,12 @@ def _bit_numbers() -> np.ndarray:
 _BIT_NUMBERS = _bit_numbers()
 
 
-def plan_of(tile: Tile, heights: np.ndarray) -> np.ndarray:
-    """[64, 64] uint16 cells, over a floor of [8, 8] int32 heights, one for each patch."""
-    key = heights.tobytes()
+def plan_of(tile: Tile, heights: np.ndarray, top: int) -> np.ndarray:
+    """[64, 64] uint16 cells, over a floor of [8, 8] int32 heights, one for each patch.
+
+    Voxels from the height `top` upward are of another storey.
+    """
+    key = heights.tobytes(), top
     if (known := tile.plans.get(key)) is not None:
         return known
     side = TILE // CELL
@@ -68,6 +76,7 @@ def plan_of(tile: Tile, heights: np.ndarray) -> np.ndarray:
     cells = x * side + y
     floor = heights.repeat(PATCH // CELL, 0).repeat(PATCH // CELL, 1).take(cells)
     rows = (tile.xyz[2] - floor).clip(_LOWEST, _HIGHEST) - _LOWEST
+    rows *= tile.xyz[2] < top
     bits = np.zeros(side * side * 16, bool)
     bits[cells * 16 + _BIT_NUMBERS.take(rows * len(Kind) + tile.kind)] = True
     plan = np.packbits(bits, bitorder="little").view("<u2").reshape(side, side)

@@ -11,10 +11,12 @@ from ipca_ros.objects.places.tiles import CELL
 
 SQUARE = 2 * CELL  # centimetres; rooms need no finer cells than this
 _METRES = SQUARE / 100
+_SURE = plans.WALL | plans.LINTEL | plans.STEP
 
 # These lengths are in squares.
 _SPECK = 6  # a piece of wall that is shorter than this is a post, or a mislabelled bit of a thing
-_OPEN_EDGE = 5  # the edge of what was seen narrows a space less than a wall does, by this much
+_DOUBT = 4  # a door, or the edge of what was seen, narrows a space less than a wall, by this much
+_OPEN_TOP = 3  # a wall has some of its top within this, if the sensor saw so high
 _LEAST_ROOM = 150  # squares, 1.5 m²: a small toilet
 _WALL_DEPTH = 4  # a room takes in its half of a wall, and the windows and doors in that
 _JAMB = 2  # an opening keeps this far from any wall, which rules out the hollow inside one
@@ -30,9 +32,7 @@ def find_spaces(storey: Storey) -> tuple[np.ndarray, np.ndarray, set[tuple[int, 
     plan = np.pad(_coarse(storey.plan), 1)
     walls = _walls(plan)
     indoors = ndimage.binary_fill_holes(np.pad(_coarse(storey.indoors), 1))
-    from_walls = ndimage.distance_transform_edt(~walls) if walls.any() else np.inf
-    from_edge = ndimage.distance_transform_edt(indoors) + _OPEN_EDGE
-    spaces = divide(np.minimum(from_walls, from_edge) * indoors * _METRES)
+    spaces = divide(_clearance(plan, walls, indoors) * _METRES, _METRES)
     spaces = _real_rooms(spaces, plan, walls)
     if not spaces.any():
         return spaces[1:-1, 1:-1], spaces[1:-1, 1:-1], set()
@@ -51,13 +51,25 @@ def _coarse(cells: np.ndarray) -> np.ndarray:
 
 
 def _walls(plan: np.ndarray) -> np.ndarray:
-    """The squares that bound rooms. Furniture does not, so moving it changes no room."""
-    walls = plan & (plans.WALL | plans.LINTEL | plans.DOOR | plans.STEP) > 0
+    """The squares that may bound rooms. Furniture does not, so moving it changes no room."""
+    walls = plan & (_SURE | plans.DOOR) > 0
     pieces, _ = ndimage.label(grown(walls, 1), np.ones((3, 3)))
-    lengths = [
-        max(x.stop - x.start, y.stop - y.start) - 2 for x, y in ndimage.find_objects(pieces)
-    ]  # fmt: skip
-    return closed(walls & (np.array([0, *lengths]) >= _SPECK)[pieces], 1.5)
+    lengths = [max(x.stop - x.start, y.stop - y.start) - 2 for x, y in ndimage.find_objects(pieces)]
+    return walls & (np.array([0, *lengths]) >= _SPECK)[pieces]
+
+
+def _clearance(plan: np.ndarray, walls: np.ndarray, indoors: np.ndarray) -> np.ndarray:
+    """[X, Y] squares from the nearest wall, or somewhat more from what may be none; 0 outdoors."""
+    # A wall that does not reach a ceiling which was seen is a partition, or the side of a cabinet.
+    under_ceiling = shrunk(closed(plan & plans.CEILING > 0, _OPEN_TOP), 1)
+    partitions = under_ceiling & ~grown(plan & (plans.LINTEL | plans.STEP) > 0, _OPEN_TOP)
+    # A door's leaf may stand open, across half of a corridor.
+    sure = closed(walls & ~partitions & (plan & _SURE > 0), 1.5)
+    doubtful = (walls & ~partitions) | ~indoors
+    clearance = ndimage.distance_transform_edt(~doubtful) + _DOUBT
+    if sure.any():
+        clearance = np.minimum(clearance, ndimage.distance_transform_edt(~sure))
+    return clearance * indoors
 
 
 def _real_rooms(spaces: np.ndarray, plan: np.ndarray, walls: np.ndarray) -> np.ndarray:
@@ -68,10 +80,15 @@ def _real_rooms(spaces: np.ndarray, plan: np.ndarray, walls: np.ndarray) -> np.n
 
     edge = ~shrunk(spaces > 0, 1)
     seen = plan & (plans.FLOOR | plans.FREE | plans.CEILING | plans.THING) > 0
-    real = count(spaces > 0) >= _LEAST_ROOM
-    real &= count(edge & grown(walls, _JAMB)) >= _ENCLOSED * count(edge)
-    real &= count(seen) >= _LEAST_ROOM / 2
-    return (real.cumsum() * real)[spaces]
+    enclosed = count(edge & grown(walls, _JAMB)) >= _ENCLOSED * count(edge)
+    real = enclosed & (count(spaces > 0) >= _LEAST_ROOM) & (count(seen) >= _LEAST_ROOM / 2)
+    numbers = real.cumsum() * real
+    # A small or hidden space within the walls, as behind a cabinet, joins the room beside it.
+    for pair in np.unique(borders(spaces)[1], axis=0):
+        for part, room in (pair, pair[::-1]):
+            if enclosed[part] and not real[part] and real[room]:
+                numbers[part] = numbers[room]
+    return numbers[spaces]
 
 
 def _openings(rooms: np.ndarray, plan: np.ndarray) -> set[tuple[int, int]]:
@@ -80,7 +97,5 @@ def _openings(rooms: np.ndarray, plan: np.ndarray) -> set[tuple[int, int]]:
     way = grown(plan & (plans.FLOOR | plans.FREE | plans.LINTEL) > 0, _JAMB)
     way &= ~grown(plan & plans.THING > 0, 1)
     passable = (door | way) & ~grown(plan & plans.WALL > 0, _JAMB)
-    first, second = (np.concatenate(each) for each in zip(*borders(rooms * passable), strict=True))
-    pairs = np.sort(np.c_[rooms.take(first), rooms.take(second)], 1)
-    pairs, widths = np.unique(pairs, axis=0, return_counts=True)
+    pairs, widths = np.unique(borders(rooms * passable)[1], axis=0, return_counts=True)
     return set(map(tuple, pairs[widths >= _LEAST_OPENING].tolist()))

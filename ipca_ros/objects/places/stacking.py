@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from ipca_ros.basics.classes import STANDING
+from ipca_ros.basics.classes import OBJECT, STANDING
 from ipca_ros.cloud import Instance
 
 # These are fixed to the building, so they neither stand on a thing nor carry one.
@@ -33,6 +33,7 @@ def supports(objects: Sequence[Instance], points: Sequence[np.ndarray]) -> list[
     axes = Rotation.from_quat([each.orientation for each in objects]).as_matrix()  # in columns
     carried = np.array([each.label not in _NEVER_CARRIED for each in objects])
     carrying = np.array([each.label not in _NEVER_CARRYING for each in objects])
+    nameless = np.array([each.label == OBJECT for each in objects])
 
     bottoms = centres - axes[:, :, 2] * halves[:, 2:]
     reaches = np.linalg.norm(halves, axis=1) + _GAP + _OVERHANG
@@ -47,13 +48,16 @@ def supports(objects: Sequence[Instance], points: Sequence[np.ndarray]) -> list[
     possible = carried[upper] & carrying[lower] & (areas[lower] > _LEAST_AREA * areas[upper])
     possible &= (np.abs(foot[:, :2]) < halves[lower, :2] + _OVERHANG).all(1)
     possible &= (foot[:, 2] + halves[lower, 2] > _LEAST_RISE) & (gaps < _GAP)
+    possible &= ~nameless[lower] | ((np.abs(gaps) < _SUNK) & (areas[lower] > areas[upper]))
 
-    on, least_gaps = [0] * len(objects), np.full(len(objects), np.inf)
+    on, costs = [0] * len(objects), np.full(len(objects), np.inf)
     for top, base, gap in zip(upper[possible], lower[possible], gaps[possible], strict=True):
         if gap < -_SUNK:  # It is inside the box: on a seat or a shelf, or merely under a table.
             gap = _gap_to_surface((points[base] - bottoms[top]) @ axes[top], halves[top])
-        if abs(gap) < least_gaps[top]:
-            on[top], least_gaps[top] = objects[base].id, abs(gap)
+        # A nameless thing is often a heap or a fragment, so a named one under both is preferred.
+        cost = abs(gap) + _GAP * nameless[base]
+        if cost < costs[top]:
+            on[top], costs[top] = objects[base].id, cost
     return on
 
 

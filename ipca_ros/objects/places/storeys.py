@@ -24,6 +24,8 @@ _LEAST_WALL = 100  # the height of a stretch of wall whose foot hints at the flo
 _FEWEST_FEET = 8  # patches, about 3 m of wall, that show a storey with no floor
 _UNDER_FEET = 10  # the floor is at least about this far under the lowest wall that was seen
 _SUNK = 30  # a position that is no further under a floor than this is on that storey
+_SKY = 2**30  # the top of the highest storey
+_LEAST_STOREY = 230  # from floor to floor
 _UNSEEN = 50  # the radius of the largest gap in a map that is taken to be indoors
 
 
@@ -32,6 +34,7 @@ class Storey:
     tiles: Tiles
     corner: np.ndarray  # [2] the least x and y of its rectangle, at a tile's corner
     heights: np.ndarray  # [X, Y] int32, of the floor in each patch of that rectangle
+    top: int = _SKY  # the height at which the storey above begins
 
     @cached_property
     def plan(self) -> np.ndarray:
@@ -43,7 +46,7 @@ class Storey:
             x, y = x - first_x, y - first_y
             heights = self.heights[x * patches : (x + 1) * patches, y * patches : (y + 1) * patches]
             own = plan[x * cells : (x + 1) * cells, y * cells : (y + 1) * cells]
-            own[:] = plans.plan_of(tile, heights)
+            own[:] = plans.plan_of(tile, heights, self.top)
         for view, heights in ((plan, self.heights), (plan.T, self.heights.T)):
             jumps = np.abs(np.diff(heights, axis=0)) > _STEP
             view[scale::scale][jumps.repeat(scale, 1)] |= plans.STEP
@@ -95,7 +98,11 @@ def find_storeys(tiles: Tiles) -> tuple[Storey, ...]:
         runs[:, 1:3] -= corner // PATCH
         floors = list(_seen_floors(runs, shape))
         floors += _unseen_floors(runs, shape, floors)
-        storeys += [Storey(own, corner, heights) for heights in floors]
+        # Rounded, so that the tiles' plans stay valid when a height changes by a little.
+        levels = [int(np.median(heights)) // _STEP * _STEP for heights in floors]
+        for heights, level in zip(floors, levels, strict=True):
+            top = min((each for each in levels if each > level + _LEAST_STOREY), default=_SKY)
+            storeys.append(Storey(own, corner, heights, top))
     return tuple(storeys)
 
 
@@ -123,6 +130,8 @@ def _seen_floors(runs: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarra
     # A sheet is floor that a wheel can cross, so it follows ramps and a mapper's drift.
     sheets = _groups(np.c_[x, y, z / _STEP], 1)
     sizes = np.bincount(sheets)
+    true = np.bincount(sheets, _floor_votes(runs, np.c_[x, y], z))[sheets] >= 0
+    x, y, z, sheets = x[true], y[true], z[true], sheets[true]
     while len(z):
         usual, count = _commonest(z, _STEP // 2)
         if count < _LEAST_FLOOR:
@@ -138,9 +147,28 @@ def _seen_floors(runs: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarra
         heights[x[rows], y[rows]], unseen[x[rows], y[rows]] = z[rows], False
         nearest = ndimage.distance_transform_edt(unseen, None, False, True)
         heights = heights[tuple(nearest)]
+        # Where a bent map's floor was not seen, it slopes and has no step.
+        heights[unseen] = ndimage.uniform_filter(heights, 3, float)[unseen].round()
         yield heights
         others = np.abs(z - heights[x, y]) > _HEADROOM
         x, y, z, sheets = x[others], y[others], z[others], sheets[others]
+
+
+def _floor_votes(runs: np.ndarray, patches: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """[N] for floor at [N, 2] patches and [N] heights: positive if it is, negative if a ceiling.
+
+    The model may take a ceiling for the floor above. But walls rise from a floor, and end at a
+    ceiling.
+    """
+    others = runs[runs[:, 0] != Kind.FLOOR]
+    trees = (KDTree(each, balanced_tree=False) for each in (patches, others[:, 1:3]))
+    pairs = KDTree.sparse_distance_matrix(*trees, 0.5, output_type="ndarray")
+    rows, beside = pairs["i"], others[pairs["j"]]
+    bottom, top = beside[:, 3] - heights[rows], beside[:, 5] - heights[rows]
+    rises = (beside[:, 0] == Kind.WALL) & (bottom < _LEAST_WALL) & (top > _LEAST_WALL / 2)
+    ends = np.abs(top) < _STEP
+    ends &= (beside[:, 0] == Kind.CEILING) | (bottom < -_LEAST_WALL / 2)
+    return np.bincount(rows, rises * 1.0 - ends, len(heights))
 
 
 def _unseen_floors(
@@ -148,17 +176,14 @@ def _unseen_floors(
 ) -> list[np.ndarray]:
     """The [X, Y] heights of the other storeys, which are flat and lie under their walls' feet."""
     kind, x, y, bottom, _, top, _ = runs.T
-    lowest_ceiling = np.full(shape, np.inf)
-    is_ceiling = kind == Kind.CEILING
-    np.minimum.at(lowest_ceiling, (x[is_ceiling], y[is_ceiling]), bottom[is_ceiling])
-
     unexplained = (kind == Kind.WALL) & (top - bottom >= _LEAST_WALL)
-    # A wall may begin high up because furniture hides it. Only a ceiling ends a storey.
-    over_ceiling = bottom > lowest_ceiling[x, y]
 
     def explained_by(heights: np.ndarray) -> np.ndarray:
         rise = bottom - heights[x, y]
-        return (rise > -_HEADROOM) & ((rise < _HEADROOM) | ~over_ceiling)
+        # A wall may begin high up because furniture hides it. Only a ceiling ends a storey.
+        ceiling, rows = np.full(shape, _SKY), (kind == Kind.CEILING) & (rise > _HEADROOM)
+        np.minimum.at(ceiling, (x[rows], y[rows]), rise[rows])
+        return (rise > -_HEADROOM) & (rise < np.maximum(ceiling[x, y], _LEAST_STOREY))
 
     for heights in seen:
         unexplained &= ~explained_by(heights)

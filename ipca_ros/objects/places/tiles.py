@@ -62,8 +62,8 @@ class Frame:
 class Tile:
     xyz: np.ndarray  # [3, V] int32 centimetres, rounded down
     kind: np.ndarray  # [V] uint8
-    # Floor plans that were drawn from the tile, under the bytes of their floors' heights.
-    plans: dict[bytes, np.ndarray] = field(default_factory=dict)
+    # Floor plans that were drawn from the tile, under their floors' heights and their tops.
+    plans: dict[tuple[bytes, int], np.ndarray] = field(default_factory=dict)
 
     def subset(self, chosen: np.ndarray) -> "Tile":
         """The voxels of a [V] mask."""
@@ -143,10 +143,8 @@ def cut(voxels: Tile) -> dict[tuple[int, int], Tile]:
 def replaced(tiles: Tiles, voxels: Tile, low: np.ndarray, high: np.ndarray) -> Tiles:
     """The tiles, with `voxels` in the place of all that lay from `low` up to `high`, [2] each."""
     result, fresh = dict(tiles), cut(voxels.subset(voxels.inside(low, high)))
-    first, last = (low // TILE).tolist(), ((high - 1) // TILE).tolist()
-    touched = (
-        (x, y) for x in range(first[0], last[0] + 1) for y in range(first[1], last[1] + 1)
-    )  # fmt: skip
+    (left, near), (right, far) = (low // TILE).tolist(), ((high - 1) // TILE).tolist()
+    touched = [(x, y) for x, y in result | fresh if left <= x <= right and near <= y <= far]
     for key in touched:
         parts = [fresh[key]] if key in fresh else []
         if old := result.pop(key, None):
