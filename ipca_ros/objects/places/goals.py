@@ -23,6 +23,7 @@ _REACH = 150 / CELL  # from the robot's edge to the object; from further it is n
 _MARGIN = 8 / CELL  # a point may lie this far from the middle of the cell of its voxel's mean
 _COMFORT = 15 / CELL  # of further clearance, which keeps a goal out of a planner's highest costs
 _FOOTING = 10 / CELL  # around a goal must be floor, which keeps it from the edge of what was seen
+_TOUCHING = 1.5  # what is this near to an object is in a cell beside it
 _BESIDE = 30 / CELL  # a tall thing this near to an object is the shelf that holds it, or the like
 _POCKET = 2 * (100 / CELL) ** 2  # a clear area smaller than 2 m² may be shut in by furniture
 
@@ -124,7 +125,8 @@ def _rated_spots(
     The object's [P, 2] `points` and `radius` are counted in cells too.
     """
     own = np.zeros(plan.shape, bool)
-    own[tuple(points.astype(int).clip(0, np.subtract(plan.shape, 1)).T)] = True
+    cells = points.astype(int).clip(0, np.subtract(plan.shape, 1))
+    own[tuple(cells.T)] = True
     distance, nearest = ndimage.distance_transform_edt(~own, return_indices=True)
     # Free space is known in cubes of about three cells.
     seen = grown(plan & (plans.FLOOR | plans.FREE) > 0, 1.5)
@@ -143,15 +145,15 @@ def _rated_spots(
     if not len(spots):
         return f"no floor near it is clear of obstacles by {radius * CELL / 100:g} m"
 
-    at = tuple(spots.T)
-    costs = distance[at] + _OFF_CENTRE * np.linalg.norm(spots - _middle(points), axis=1)
+    at, middle = tuple(spots.T), _middle(cells)
+    costs = distance[at] + _OFF_CENTRE * np.linalg.norm(spots - middle, axis=1)
     costs += _CRAMPED * grown(blocked, radius + _MARGIN + _COMFORT)[at]
     costs += _GHOSTS * grown(plan & plans.GHOST > 0, radius + _MARGIN)[at]
     costs += _UNSEEN * ndimage.uniform_filter(~seen, int(2 * radius + _COMFORT), float)[at]
     costs += _NO_FLOOR_SEEN * ~grown(plan & plans.FLOOR > 0, _FOOTING)[at]
     areas, _ = ndimage.label(clear & ground)
     costs += _SHUT_IN * (1 - np.bincount(areas.ravel())[areas[at]] / _POCKET).clip(0)
-    costs += _sight_costs(plan, distance, spots, nearest[:, at[0], at[1]].T)
+    costs += _sight_costs(plan, distance, spots, nearest[:, at[0], at[1]].T, middle)
     if np.isinf(costs).all():
         return "all the clear floor near it is behind a wall"
     return spots, costs
@@ -166,25 +168,36 @@ def _goal(storey: Storey, frame: Frame, xy: np.ndarray, heading: np.ndarray) -> 
 
 
 def _sight_costs(
-    plan: np.ndarray, distance: np.ndarray, spots: np.ndarray, targets: np.ndarray
-) -> np.ndarray:
-    """[S] the cost of what lies between [S, 2] spots and their nearest cells of the object.
+    plan: np.ndarray, distance: np.ndarray, spots: np.ndarray, nearest: np.ndarray,
+    middle: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """[S] the cost of what lies between [S, 2] spots and an object; infinite for a wall.
 
-    It is infinite for a wall. `distance` is that of each cell from the object.
+    `distance` is each cell's from the object. `nearest` is the object's cell for each spot, and
+    `middle` is its [2] middle.
     """
     # A picture shares its cells with the wall's face. The wall's other face lies beyond them.
-    walls = (plan & (plans.WALL | plans.DOOR) > 0) & (distance > 1.5)
+    apart = distance > _TOUCHING
+    walls = (plan & (plans.WALL | plans.DOOR) > 0) & apart
     # Tall furniture may hide the wall behind it.
     walls |= (plan & plans.HIGH_THING > 0) & (plan & plans.THING > 0) & (distance > _BESIDE)
-    # Two cells wide, a wall has no diagonal gap for a line to slip through.
-    walls = closed(walls, 2) | (grown(walls, 1) & (distance > 1.5))
-    things = (plan & plans.THING > 0) & (distance > 1.5)
-    weights = np.where(walls & (distance > 0), np.inf, _OVER_THINGS * things).astype(np.float32)
+    # Thickened, a wall has no diagonal gap for a line to slip through.
+    walls = (closed(walls, 2) & (distance > 0)) | (grown(walls, 1) & apart)
+    things = (plan & plans.THING > 0) & apart
+    costs = _sums(np.where(walls, np.inf, _OVER_THINGS * things), spots, nearest)
 
-    lengths = distance[tuple(spots.T)]
+    # A thin wall has no other face. It counts unless the object hangs on it.
+    full_height = (plan & plans.WALL > 0) & (plan & (plans.HIGH_THING | plans.LINTEL) > 0)
+    touched = full_height & ~apart
+    if touched.any() and not grown(touched, 2 * _TOUCHING)[tuple(middle)]:
+        costs += _sums(np.where(grown(touched, 1), np.inf, 0), spots, middle[None])
+    return costs
+
+
+def _sums(weights: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """[S] the sums of [X, Y] weights along the lines from [S, 2] cells to [S or 1, 2] cells."""
+    firsts, spans = starts.astype(np.float32) + 0.5, (ends - starts).astype(np.float32)
+    lengths = np.linalg.norm(spans, axis=1)
     steps = np.linspace(0, 1, int(lengths.max()) + 2, dtype=np.float32)
-    x, y = (
-        (first[:, None] + 0.5 + (last - first)[:, None] * steps).astype(np.int32)
-        for first, last in zip(spots.T.astype("f4"), targets.T.astype("f4"), strict=True)
-    )
-    return weights.take(x * plan.shape[1] + y).mean(1) * lengths
+    x, y = ((firsts[:, [axis]] + spans[:, [axis]] * steps).astype(np.int32) for axis in (0, 1))
+    return weights.take(x * weights.shape[1] + y).mean(1) * lengths

@@ -49,6 +49,15 @@ def test_floor_behind_a_wall_is_no_goal(house):
     assert house.layout().approach(*box) is None
 
 
+@pytest.mark.parametrize("back", [3.95, 4.0])
+def test_a_wall_of_one_voxel_that_the_object_touches_is_still_a_wall(house, back):
+    house.room(0, 8)
+    house.add("wall", (4, 0, 0), (4, 4, 2.6))
+    sofa = house.add("sofa", (3.2, 1, 0), (back, 3, 0.8))
+    house.add("bed", (0.1, 0.1, 0.4), (3.95, 3.9, 0.4))
+    assert "behind a wall" in house.layout().goal_or_reason(*sofa)
+
+
 def test_a_robot_must_fit_through_the_door(house):
     sofa = house.flat(door=0.75).add(*SOFA)
     layout = house.layout()
