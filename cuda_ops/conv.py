@@ -16,7 +16,7 @@ from ipca_ros.ops.norm import EPSILON, Norm
 
 _EPSILON = tl.constexpr(EPSILON)
 _ROWS = 64  # of a tile
-_SPAN = 4096  # rows whose share of a weight's gradient one program sums
+_SPAN = 1024  # rows whose share of a weight's gradient one program sums
 
 
 def _tile(width: int, most: int) -> int:
@@ -24,15 +24,14 @@ def _tile(width: int, most: int) -> int:
     return max(16, min(most, width & -width))
 
 
-def forward_tile(rows: int, inputs: int, outputs: int, element_bytes: int) -> dict[str, int]:
-    # Where the rows are too few to occupy a GPU, narrower tiles make more programs.
-    columns = _tile(outputs, 128 if rows > 128 * _ROWS else 32)
+def forward_tile(inputs: int, outputs: int, element_bytes: int) -> dict[str, int]:
+    # The wide levels have few rows, so narrower tiles than the widest make enough programs.
+    columns = _tile(outputs, 64)
     return {"ROWS": _ROWS, "DEPTH": _tile(inputs, 128 // element_bytes), "COLUMNS": columns}
 
 
-def gradient_tile(rows: int, inputs: int, outputs: int) -> dict[str, int]:
-    span = _SPAN if rows > _SPAN else _SPAN // 16
-    return {"SPAN": span, "ROWS": _ROWS, "DEPTH": _tile(inputs, 64), "COLUMNS": _tile(outputs, 64)}
+def gradient_tile(inputs: int, outputs: int) -> dict[str, int]:
+    return {"SPAN": _SPAN, "ROWS": _ROWS, "DEPTH": _tile(inputs, 64), "COLUMNS": _tile(outputs, 64)}
 
 
 @triton.jit(do_not_specialize=["rows", "table"])
@@ -76,7 +75,7 @@ def convolve(
 ) -> Tensor:
     (offsets, inputs, outputs), rows = weight.shape, table.shape[1]
     out = x.new_empty(rows, outputs)
-    tile = forward_tile(rows, inputs, outputs, x.element_size())
+    tile = forward_tile(inputs, outputs, x.element_size())
     convolve_kernel[triton.cdiv(rows, _ROWS), triton.cdiv(outputs, tile["COLUMNS"])](
         x.contiguous(), weight.contiguous(), table, out, None if add is None else add.contiguous(),
         *(norm or [None] * 4), rows, offsets, inputs, outputs, norm is not None, add is not None,
@@ -113,7 +112,7 @@ def weight_gradient_kernel(
 
 def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
     (offsets, rows), inputs, outputs = table.shape, x.shape[1], grad.shape[1]
-    tile = gradient_tile(rows, inputs, outputs)
+    tile = gradient_tile(inputs, outputs)
     spans = triton.cdiv(rows, tile["SPAN"])
     shares = x.new_empty(spans, offsets, inputs, outputs, dtype=torch.float32)
     tiles = triton.cdiv(inputs, tile["DEPTH"]) * triton.cdiv(outputs, tile["COLUMNS"])

@@ -1,6 +1,7 @@
 """Connected components and Borůvka's choice of edges in Triton.
 
-The twins wait for the GPU several times in each round of parts; these wait once.
+The components' twin waits for the GPU several times in each round of parts; these never wait.
+Nothing that varies with the map is specialised on, neither a count nor the address of a slice.
 """
 
 import torch
@@ -8,7 +9,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ipca_ros.ops.graph import NO_EDGE, cheapest_edges, components, number_roots
+from ipca_ros.ops.graph import NO_EDGE, cheapest_edges, lowest_nodes
 
 _BLOCK = 256
 
@@ -51,8 +52,8 @@ def roots_kernel(
     tl.store(roots + node, _root(parent, node, node < nodes).to(tl.int64), node < nodes)
 
 
-@components.on_cuda
-def _components(nodes: int, first: Tensor, second: Tensor) -> tuple[Tensor, int]:
+@lowest_nodes.on_cuda
+def _lowest_nodes(nodes: int, first: Tensor, second: Tensor) -> Tensor:
     parent, roots = (
         torch.arange(nodes, dtype=torch.int32, device=first.device),
         first.new_empty(nodes),
@@ -61,10 +62,10 @@ def _components(nodes: int, first: Tensor, second: Tensor) -> tuple[Tensor, int]
         parent, first.contiguous(), second.contiguous(), len(first), _BLOCK
     )
     roots_kernel[(triton.cdiv(nodes, _BLOCK),)](parent, roots, nodes, _BLOCK)
-    return number_roots(roots)
+    return roots
 
 
-@triton.jit(do_not_specialize=["edges"])
+@triton.jit(do_not_specialize=["edges", "first", "second", "weights", "limit"])
 def cheapest_kernel(
     best: tl.tensor, first: tl.tensor, second: tl.tensor, weights: tl.tensor, limit: tl.tensor,
     edges: tl.tensor, BLOCK: tl.constexpr,
@@ -73,6 +74,7 @@ def cheapest_kernel(
     live = edge < edges
     a, b = tl.load(first + edge, live, 0), tl.load(second + edge, live, 0)
     weight = tl.load(weights + edge, live, 0.0)
+    live &= a != b
     live &= weight <= tl.minimum(tl.load(limit + a, live, 0.0), tl.load(limit + b, live, 0.0))
     rank = weight.to(tl.int32, bitcast=True).to(tl.int64) << 32 | edge
     tl.atomic_min(best + a, rank, live, sem="relaxed")

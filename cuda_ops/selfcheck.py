@@ -11,8 +11,9 @@ from torch import Tensor
 
 from ipca_ros.ops.conv import sparse_conv
 from ipca_ros.ops.dispatch import PRIMITIVES, Primitive, twins_only
-from ipca_ros.ops.graph import cheapest_edges, components
+from ipca_ros.ops.graph import cheapest_edges, lowest_nodes
 from ipca_ros.ops.keys import pack
+from ipca_ros.ops.neighbours import sorted_pairs
 from ipca_ros.ops.norm import Norm
 from ipca_ros.ops.rulebook import Rulebook, neighbour_table
 
@@ -21,7 +22,7 @@ Kernels = dict[Primitive[..., Any], Callable[..., Any]]
 
 def triton_kernels() -> Kernels:
     """Importing a module registers its kernels. That needs Triton, so it waits for a GPU."""
-    for module in ("conv", "graph"):
+    for module in ("conv", "graph", "neighbours"):
         import_module(f"ipca_ros.cuda_ops.{module}")
     return {each: each.kernels["cuda"] for each in PRIMITIVES if "cuda" in each.kernels}
 
@@ -43,12 +44,18 @@ def check(kernels: Kernels, device: torch.device) -> None:
 
     first, second = (random(2, 3000) * 4000).long()
     graph = first, second, random(3000), random(4000)
-    for primitive, arguments in ((components, (4000, first, second)), (cheapest_edges, graph)):
+    for primitive, arguments in ((lowest_nodes, (4000, first, second)), (cheapest_edges, graph)):
         agree(primitive, kernels[primitive](*arguments), primitive.twin(*arguments))
 
+    # On this lattice no distance lies near the radius, where rounding would decide.
+    points = (random(200, 3) * 16).floor() / 4
+    keys, rows = pack((points / 0.9).floor()).sort(stable=True)
+    search = (*(points[rows], keys, rows) * 2, 0.9)
+    agree(sorted_pairs, kernels[sorted_pairs](*search), sorted_pairs.twin(*search))
+
     rules = Rulebook(neighbour_table.twin(pack(random(120, 3) * 6).unique()))
-    rows, norm = rules.sources.shape[1], Norm(*(random(32) + 0.5 for _ in range(4)))
-    x, weight, add = 2 * random(rows, 32), (random(27, 32, 32) - 0.5) / 8, random(rows, 32)
+    count, norm = rules.sources.shape[1], Norm(*(random(32) + 0.5 for _ in range(4)))
+    x, weight, add = 2 * random(count, 32), (random(27, 32, 32) - 0.5) / 8, random(count, 32)
 
     def with_gradients(conv: Callable[..., Tensor]) -> list[Tensor]:
         leaves = x.clone().requires_grad_(), weight.clone().requires_grad_()

@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from ipca_ros.basics.device import Stopwatch
+from ipca_ros.basics.device import Stopwatch, download
 from ipca_ros.basics.limits import check_points
 from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.config import Settings
 from ipca_ros.errors import InputError
 from ipca_ros.maps import units
 from ipca_ros.maps.directions import Up, rotation_to
-from ipca_ros.maps.labelling import Tiling, as_memory_error
+from ipca_ros.maps.labelling import Method, Tiling, as_memory_error
 from ipca_ros.maps.levelling import Judges, Levelling
 from ipca_ros.maps.mesh import fill_faces
 from ipca_ros.maps.patches import Patches
@@ -32,9 +32,11 @@ from ipca_ros.method.pipeline import segment_voxels
 from ipca_ros.method.results import Labels
 from ipca_ros.method.selection import settle_names
 from ipca_ros.method.voxels import Voxels
-from ipca_ros.objects.description import MIN_HYPOTHESIS, describe
+from ipca_ros.objects.description import MIN_HYPOTHESIS, Boxes, describe
 from ipca_ros.objects.findings import Findings
 from ipca_ros.objects.occupancy import Occupancy
+from ipca_ros.ops.precompiling import compile_elsewhere, compile_here
+from ipca_ros.ops.segments import look_up
 
 STAGES = ("parts", "backbone", "context", "grouping", "scoring")
 _ONE_STOREY = 4.5  # metres; a map that is taller than this may have another
@@ -54,6 +56,8 @@ class Segmenter:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.engine = Engine(settings)
+        if self.engine.device.type == "cpu" and settings.engine != "torch":
+            self.engine.compiling = compile_elsewhere(compile_kernels)
         path = Path(settings.model).expanduser() if settings.model else SHIPPED
         # On one thread. If this one and the caller's both had OpenMP teams, both would be slower.
         with self.engine.running(1):
@@ -74,7 +78,7 @@ class Segmenter:
         )
 
     def __call__(self, cloud: Cloud, progress: Progress = iter) -> Segmentation:
-        """`progress` wraps the list of a large map's tiles, as `tqdm` would."""
+        """`progress` wraps the list of a large map's batches of tiles, as `tqdm` would."""
         found = self.find(cloud, History(), None, self.settings.min_score, progress)
         with self.engine.running(self.settings.threads):
             return found.result(found.objects)
@@ -94,6 +98,7 @@ class Segmenter:
         unit, notes = units.unit_of(cloud, settings)
         notes = [*cloud.notes, *notes, *units.screen_coordinates(cloud, unit)]
         objects: tuple[Instance, ...] = ()
+        occupancy: Occupancy | None
         with self.engine.running(settings.threads), as_memory_error():
             filled = fill_faces(cloud, config.voxel / unit)
             points = Points.of(filled, unit, config.voxel, self.model.device)
@@ -103,13 +108,24 @@ class Segmenter:
                 judges = Judges(self._upright, self.model, self.engine.grid)
                 level = history.levelling.update(judges, checked, told, cloud.up, notes)
                 voxels = checked.points.voxels(level)
-                label = self._labeller(voxels, watch, notes)
-                labels = history.tiling.label(voxels, settings.tile, label, progress, notes)
-                instance, of_voxel, scores, settled = self._select(labels, min_score)
-                of_point = voxels.of_point.cpu().numpy()
-                occupancy = Occupancy.of(voxels, instance, of_voxel, rotation_to(level))
+                method = Method(
+                    self._labeller(voxels, watch, notes),
+                    len(config.classes),
+                    config.inputs == "surface",
+                )
+                labels = history.tiling.label(voxels, settings.tile, method, progress, notes)
+                of_point, occupancy, boxes, scores, settled = self._select(
+                    checked.points, len(cloud), voxels, rotation_to(level), labels, min_score
+                )
                 objects = describe(
-                    filled.xyz, unit, of_point, len(cloud), occupancy, settled, config.classes
+                    filled.xyz,
+                    unit,
+                    of_point,
+                    len(cloud),
+                    occupancy,
+                    settled,
+                    config.classes,
+                    boxes,
                 )
             else:
                 of_point, occupancy = np.full(len(cloud), -1), None
@@ -117,7 +133,7 @@ class Segmenter:
         if first_maps and unit == 1 and cloud.metres_per_unit is None:
             shown = tuple(each for each in objects if each.score >= settings.min_score)
             notes[:0] = units.advice_on_feet(filled, shown, lambda probe: self(probe).objects)
-        seconds = dict.fromkeys(STAGES, 0.0) | watch.seconds
+        seconds = dict.fromkeys(STAGES, 0.0) | watch.seconds()
         return Findings(
             cloud, of_point[: len(cloud)], occupancy, objects, scores, config.classes, tuple(notes),
             seconds, started, history.levelling.up or start, unit,
@@ -138,25 +154,51 @@ class Segmenter:
             )
 
         def label(tile: Voxels) -> Labels:
-            shift = voxels.origin_metres[2] - tile.origin_metres[2]
-            return segment_voxels(
-                model, tile, None if tile is voxels else floor + shift, grid, watch.lap
-            )
+            return segment_voxels(model, tile, None if tile is voxels else floor, grid, watch.lap)
 
         return label
 
-    def _select(self, labels: Labels, min_score: float) -> list[np.ndarray]:
-        """[V] objects from 1, best first, and [V] classes.
+    def _select(
+        self, points: Points, given: int, voxels: Voxels, rotation: np.ndarray, labels: Labels,
+        min_score: float,
+    ) -> tuple[np.ndarray, Occupancy, Boxes, np.ndarray, np.ndarray]:  # fmt: skip
+        """The objects that score enough, best first. This is the one download of a result.
 
-        Then those objects' [L, classes] scores: as the model gave them, and with names settled.
+        It has the points' [N] voxels, the occupancy, the boxes, and the objects' [L, classes]
+        scores: as the model gave them, and with names settled.
         """
         settled = settle_names(labels.scores, self.model.config)
-        best = settled.amax(1)
+        best, order = settled.amax(1).sort(descending=True, stable=True)
         wanted = best >= max(min_score, MIN_HYPOTHESIS)
-        order = best.argsort(descending=True, stable=True)
-        order = order[wanted[order]]
-        numbers = order.new_zeros(len(best) + 1, dtype=torch.int32)  # the first is for none
-        numbers[order + 1] = torch.arange(1, len(order) + 1, device=order.device).int()
-        instance = numbers.index_select(0, labels.proposal + 1)
-        selected = instance, labels.label, labels.scores[order], settled[order]
-        return [each.cpu().numpy() for each in selected]
+        numbers = torch.empty_like(order).scatter_(0, order, wanted.cumsum(0) * wanted)
+        instance = look_up(numbers.int(), labels.proposal, 0)
+        boxes = Boxes.around(
+            points.xyz, points.metres_per_unit, voxels.of_point, given, voxels.xyz, instance,
+            len(order), rotation,
+        )  # fmt: skip
+        of_point, keys, xyz, objects, classes, chosen, scores, named, *measures = download(
+            voxels.of_point, voxels.keys, voxels.xyz, instance, labels.label, wanted,
+            labels.scores[order], settled[order], *boxes,
+        )  # fmt: skip
+        on_host = replace(voxels, keys=torch.from_numpy(keys), xyz=torch.from_numpy(xyz))
+        # The next update starts from these classes, so a caller gets a copy.
+        occupancy = Occupancy.of(on_host, objects, classes.copy(), rotation)
+        return of_point, occupancy, Boxes(*measures), scores[chosen], named[chosen]
+
+
+def compile_kernels() -> None:
+    """Returns once the CPU kernels that a map needs are compiled, which is done only once."""
+    compile_here(_call_kernels)
+
+
+def _call_kernels() -> None:
+    """A table on a floor, as float32 and float64, whole and in tiles, and after a change."""
+    plane = np.random.default_rng(0).uniform(-1, 1, (20_000, 3)) * [1, 1, 0]
+    xyz = np.vstack([2 * plane, 0.5 * plane + [0, 0, 0.75], 0.5 * plane[:, ::-1] + [0.5, 0, 0.4]])
+    segmenter = Segmenter.load(device="cpu", threads=1, min_score=0)
+    for kind in (np.float32, np.float64):
+        history = History()
+        for points in (xyz, xyz[100:], np.vstack([xyz, xyz + 300])):
+            cloud = Cloud(points.astype(kind), metres_per_unit=1)
+            found = segmenter.find(cloud, history, None, 0, iter)
+            found.result(found.objects)

@@ -5,7 +5,14 @@ import pytest
 import torch
 
 from ipca_ros import Segmenter
+from ipca_ros.segmenter import compile_kernels
 from ipca_ros.synth.rooms import sample_room
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _kernels_are_ready():
+    """Otherwise the twins would run in their place, until another process had compiled them."""
+    compile_kernels()
 
 
 @pytest.fixture(autouse=True)

@@ -192,8 +192,9 @@ def test_a_wrong_device_is_named(device, cause):
 
 
 @pytest.mark.parametrize("engine", ["torch", "spconv"])
-def test_every_engine_finds_the_same_objects(room, result, engine, threads):
+def test_every_engine_finds_the_same_objects(room, engine, threads):
     pytest.importorskip(engine)
+    result = Segmenter.load(device="cpu", precision="single")(room.cloud)
     found = Segmenter.load(device="cpu", engine=engine)(room.cloud)
     assert_same_objects(found.instance, found, result)
     scores = [[each.score for each in one.objects] for one in (found, result)]
@@ -204,3 +205,8 @@ def test_a_missing_spconv_names_its_wheel(monkeypatch):
     monkeypatch.setitem(sys.modules, "spconv.pytorch", None)
     with pytest.raises(InputError, match="pip install spconv "):
         Segmenter.load(device="cpu", engine="spconv")
+
+
+def test_half_precision_tips_only_what_was_in_the_balance(room, result):
+    single = Segmenter.load(device="cpu", precision="single")(room.cloud)
+    assert agreement(single, result) > 0.9 and (single.label == result.label).mean() > 0.95

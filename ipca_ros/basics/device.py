@@ -1,9 +1,13 @@
-"""Choosing a device, and timing work on it."""
+"""Choosing a device, moving data to and from it, and timing work on it."""
 
 import re
 import time
+from itertools import pairwise
+from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from ipca_ros.errors import InputError
 
@@ -36,19 +40,39 @@ def choose_device(name: str) -> tuple[torch.device, str]:
     return torch.device("cpu"), f"the CPU is used, since {fault}. {advice}"
 
 
+def upload(values: Any, device: torch.device | str, kind: Any = None) -> Tensor:
+    """An array or nested lists, with numpy's type `kind`. The host does not wait for a GPU."""
+    return torch.from_numpy(np.require(values, kind, ("C", "W"))).to(device, non_blocking=True)
+
+
+def download(*tensors: Tensor) -> list[np.ndarray]:
+    """The tensors of one device, for all of which the host waits once."""
+    copies = [each.to("cpu", non_blocking=True) for each in tensors]
+    if tensors[0].is_cuda:
+        torch.cuda.current_stream(tensors[0].device).synchronize()
+    return [each.numpy() for each in copies]
+
+
 class Stopwatch:
-    """Seconds by stage. A GPU runs behind the host, so each lap waits for it."""
+    """Seconds by stage. A GPU runs behind the host, so there a lap is an event in its queue."""
 
     def __init__(self, device: torch.device) -> None:
-        self._device = device
-        self._start = self._last = time.perf_counter()
-        self.seconds: dict[str, float] = {}
+        self._stream = torch.cuda.current_stream(device) if device.type == "cuda" else None
+        self._laps: list[tuple[str, Any]] = []
+        self.lap("start")
 
     def lap(self, stage: str) -> None:
-        if self._device.type == "cuda":
-            torch.cuda.synchronize(self._device)
-        now = time.perf_counter()
-        self.seconds[stage], self._last = self.seconds.get(stage, 0) + now - self._last, now
+        if self._stream is None:
+            self._laps.append((stage, time.perf_counter()))
+        else:
+            self._laps.append(
+                (stage, self._stream.record_event(torch.cuda.Event(enable_timing=True)))
+            )
 
-    def total(self) -> float:
-        return time.perf_counter() - self._start
+    def seconds(self) -> dict[str, float]:
+        """To be asked once the results have come down, when no event is left to wait for."""
+        totals: dict[str, float] = {}
+        for (_, start), (stage, end) in pairwise(self._laps):
+            taken = end - start if self._stream is None else start.elapsed_time(end) / 1000
+            totals[stage] = totals.get(stage, 0) + taken
+        return totals

@@ -77,9 +77,10 @@ def _model(path: str | None) -> str:
 
 
 def _kernels(device: str) -> str:
-    from ipca_ros.segmenter import Segmenter
+    from ipca_ros.segmenter import Segmenter, compile_kernels
     from ipca_ros.synth.rooms import generate_room
 
+    compile_kernels()
     cloud = generate_room(1_000_000, kind="living", sensor="handheld", spacing=0.04).cloud
     segmenter = Segmenter.load(device=device)
     if segmenter.engine.device.type == "cuda" and segmenter.engine.warning:

@@ -1,7 +1,6 @@
 """The directions of a map's large planes, which are the candidates for up."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ipca_ros.maps.patches import Patches
 
@@ -18,9 +17,11 @@ _NEAR_EXPECTED = np.cos(np.radians(53))  # Any direction has one of three square
 
 def rotation_to(up: Up | np.ndarray) -> np.ndarray:
     """The least [3, 3] rotation that takes a unit vector to z. Exact for the axes."""
-    axis, sine = np.array([up[1], -up[0], 0]), np.hypot(up[0], up[1])
-    turn = (axis / sine if sine > 1e-12 else np.array([1.0, 0, 0])) * np.arctan2(sine, up[2])
-    return Rotation.from_rotvec(turn).as_matrix().round(15)
+    up = np.divide(up, np.linalg.norm(up))
+    sine = np.hypot(up[0], up[1])
+    x, y = (up[1] / sine, -up[0] / sine) if sine > 1e-12 else (1.0, 0.0)  # the axis of the turn
+    cross = np.array([[0, 0, y], [0, 0, -x], [-y, x, 0]])
+    return (np.eye(3) + sine * cross + (1 - up[2]) * cross @ cross).round(15)  # Rodrigues' formula
 
 
 def _refined(normals: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, float]:

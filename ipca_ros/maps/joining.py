@@ -1,71 +1,72 @@
 """One result from those of overlapping tiles."""
 
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ipca_ros.method.results import Labels
-from ipca_ros.ops.graph import components
-from ipca_ros.ops.pairs import first_of, pack_pair, second_of
-from ipca_ros.ops.segments import renumber, segment_max, segment_sum
-from ipca_ros.ops.sorting import distinct
+from ipca_ros.ops.graph import lowest_nodes
+from ipca_ros.ops.pairs import pack_pair, pack_unordered
+from ipca_ros.ops.segments import look_up, renumber, segment_count, segment_max, segment_sum
+from ipca_ros.ops.sorting import number_keys
 
 
-def join(count: int, tiles: Sequence[tuple[Tensor, int, Labels]]) -> Labels:
-    """Labels of `count` voxels, from each tile's rows, how many of them it owns, and its labels.
+class Seen(NamedTuple):
+    """What a batch of tiles saw. A voxel has a row for each tile that saw it."""
 
-    A voxel follows the tile that owns it. Two tiles' proposals are one object if they mostly agree
-    on each other's side of the edge.
+    rows: Tensor  # [R] of the map's voxels
+    tile: Tensor  # [R] int32
+    labels: Labels  # of the R rows
+
+
+def _occurrences(keys: Tensor, among: Tensor) -> Tensor:
+    """[K] how often each of the keys occurs among [N] others."""
+    place = number_keys(torch.cat([keys, among]))
+    return segment_count(place[len(keys) :], len(place))[place[: len(keys)]]
+
+
+def join(owner: Tensor, batches: Sequence[Seen]) -> Labels:
+    """Labels of V voxels, each of which follows the [V] int32 tile that owns it.
+
+    Two tiles' proposals are one object if they mostly agree on each other's side of the edge.
     """
-    scores = torch.cat([found.scores for _, _, found in tiles])
-    proposal = scores.new_empty(count, dtype=torch.int64)
-    label, owner = torch.empty_like(proposal, dtype=torch.int16), torch.empty_like(proposal)
-    guests, guest_rows, homes, total = [], [], [], 0
-    for number, (rows, own, found) in enumerate(tiles):
-        numbered = torch.where(found.proposal >= 0, found.proposal + total, -1).long()
-        mine = rows[:own].long()
-        proposal.index_copy_(0, mine, numbered[:own])
-        label.index_copy_(0, mine, found.label[:own])
-        owner.index_fill_(0, mine, number)
-        beyond = torch.nonzero(numbered[own:] >= 0)[:, 0] + own
-        guests.append(numbered.index_select(0, beyond))
-        guest_rows.append(rows.index_select(0, beyond))
-        homes += [number] * len(found.scores)
-        total += len(found.scores)
-    if not total:
-        return Labels(proposal.int(), label, scores)
+    scores = torch.cat([each.labels.scores for each in batches])
+    total = len(scores)
+    # The last place takes what tiles say of voxels that they do not own.
+    proposal = owner.new_full((len(owner) + 1,), -1)
+    label = torch.full_like(proposal, -1, dtype=torch.int16)
+    beyond = []
+    firsts = accumulate((len(each.labels.scores) for each in batches), initial=0)
+    for (rows, tile, found), first in zip(batches, firsts, strict=False):
+        numbered = torch.where(found.proposal >= 0, found.proposal + first, -1)
+        foreign = owner.index_select(0, rows) != tile
+        places = rows.masked_fill(foreign, len(owner))
+        proposal.scatter_(0, places, numbered)
+        label.scatter_(0, places, found.label)
+        chosen = torch.nonzero(foreign & (numbered >= 0))[:, 0]
+        beyond.append([each[chosen].long() for each in (numbered, rows, tile)])
+    proposal, label = proposal[:-1], label[:-1]
 
     # A guest is a proposal's voxel in another tile, whose own proposal there is its host.
-    guest, rows, home = torch.cat(guests), torch.cat(guest_rows), proposal.new_tensor(homes)
-    host, owned = (
-        proposal.index_select(0, rows),
-        torch.bincount(proposal + 1, minlength=total + 1)[1:],
-    )
-    visits, visit = distinct(pack_pair(guest, owner.index_select(0, rows)))
-    visitors = torch.cat([torch.bincount(visit), visit.new_zeros(1)])
-
-    def voxels_in(tile: Tensor, of: Tensor) -> Tensor:
-        place = torch.searchsorted(visits, pack_pair(of, tile)).clamp(max=len(visits) - 1)
-        return visitors[torch.where(visits[place] == pack_pair(of, tile), place, -1)]
-
-    met = torch.nonzero(host >= 0)[:, 0]
-    guest_met, host = guest[met], host[met]
-    pairs, pair = distinct(
-        pack_pair(torch.minimum(guest_met, host), torch.maximum(guest_met, host))
-    )
-    a, b = first_of(pairs), second_of(pairs)
-    same = 2 * torch.bincount(pair) > voxels_in(home[b], a) + voxels_in(home[a], b)
-    same &= (owned[a] > 0) & (owned[b] > 0)
-    group, groups = components(total, a[same], b[same])
+    guest, rows, home = map(torch.cat, zip(*beyond, strict=True))
+    host, visited = proposal[rows].long(), owner[rows].long()
+    owned = segment_count(proposal.long() + 1, total + 1)[1:]
+    visits, meetings = pack_pair(guest, visited), pack_unordered(guest, host)
+    crossing = _occurrences(visits, visits) + _occurrences(pack_pair(host, home), visits)
+    same = (host >= 0) & (2 * _occurrences(meetings, meetings) > crossing)
+    same &= (owned[guest] > 0) & (owned[host] > 0)
+    group = lowest_nodes(total, guest, host.where(same, guest))
 
     # The tile that saw the most of an object knows it best.
-    seen = (owned + torch.bincount(guest, minlength=total)).float()
-    size, largest = segment_sum(owned, group, groups), segment_max(seen, group, groups)
+    seen = (owned + segment_count(guest, total)).float()
+    size, largest = segment_sum(owned, group, total), segment_max(seen, group, total)
     weights = owned * (seen / largest[group]) ** 8
-    scores = segment_sum(scores * weights[:, None], group, groups)
-    scores /= segment_sum(weights, group, groups)[:, None]
+    scores = segment_sum(scores * weights[:, None], group, total)
+    scores /= segment_sum(weights, group, total)[:, None]
     # A sliver of something that its main tile sees otherwise is no object.
     kept = size > 0.5 * largest
-    numbers, _ = renumber(torch.cat([group, group.new_full((1,), -1)]), kept)
-    return Labels(numbers.int()[proposal], label, scores[kept])
+    numbers, _ = renumber(group, kept)
+    return Labels(look_up(numbers.int(), proposal), label, scores[kept])

@@ -8,10 +8,12 @@ furniture that the segmentation model recognises decides.
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.special import softmax
 from torch import Tensor
 
 from ipca_ros.basics.classes import OBJECT
+from ipca_ros.basics.device import upload
 from ipca_ros.maps.directions import SAME, Up, candidates, rotation_to
 from ipca_ros.maps.patches import Patches
 from ipca_ros.maps.screening import CheckedMap
@@ -38,6 +40,9 @@ _ANY_WAY_UP = (
 _SURE = 0.9  # the probability below which the user is told
 _JUDGED_VOXELS = 60_000  # about two rooms, from the middle of the map
 _SETTLING_VOXELS = 15_000  # A mapper's first few scans may mislead, so they settle nothing.
+# A settled up is judged again when the map has grown by a quarter, or when fewer than this share of
+# its voxels are still in place. A tilt of one degree leaves fewer.
+_REGROWTH, _IN_PLACE = 1.25, 0.85
 
 
 def looks_like_a_camera(sample: np.ndarray) -> bool:
@@ -55,9 +60,11 @@ def _middle(voxels: Voxels) -> Tensor:
     if len(xyz) <= _JUDGED_VOXELS:
         return xyz
     some = xyz[:: 1 + len(xyz) // 4000]
-    centre = some[(some - some.median(0).values).norm(dim=1).argmin()]
-    reach = (some - centre).abs().amax(1).quantile(_JUDGED_VOXELS / len(xyz))
-    return xyz[(xyz - centre).abs().amax(1) <= reach]
+    centre = some[(some - some.median(0).values).norm(dim=1).argmin(0, keepdim=True)]
+    distances = (some - centre).abs().amax(1)
+    reach = distances.kthvalue(1 + len(some) * _JUDGED_VOXELS // len(xyz)).values
+    inside = (xyz - centre).abs_() <= reach
+    return xyz[inside[:, 0] & inside[:, 1] & inside[:, 2]]
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ class Judges:
         config = self.model.config
         voxels = voxelise(xyz, None, config.voxel, rotation_to(up))
         scores = segment_voxels(self.model, voxels, make_grid=self.make_grid).scores
-        telling = scores.new_tensor([name not in _ANY_WAY_UP for name in config.classes])
+        telling = upload([name not in _ANY_WAY_UP for name in config.classes], scores.device)
         return float(((scores * telling).amax(1) ** 3).sum())
 
 
@@ -82,10 +89,10 @@ def find_up(
 ) -> tuple[np.ndarray, float]:
     """A unit vector in the voxels' frame, and its probability. `expected` has the `odds`."""
     options, xyz = candidates(patches, expected), _middle(voxels)
-    verdicts = [judges.net.judge(xyz, rotation_to(options[0]))]
+    verdicts = [judges.net.judge(xyz, rotation_to(options[0]), judges.make_grid)]
     if verdicts[0][UPRIGHT] > _PLAINLY_UPRIGHT:
         return options[0], 1.0
-    verdicts += [judges.net.judge(xyz, rotation_to(up)) for up in options[1:]]
+    verdicts += [judges.net.judge(xyz, rotation_to(up), judges.make_grid) for up in options[1:]]
 
     # A direction is up if the map is upright along it, and upside down against it.
     scores = np.array([verdict[UPRIGHT] for verdict in verdicts])
@@ -114,12 +121,34 @@ def _rounded(found: np.ndarray, start: Up) -> Up:
     return tuple(exact.tolist())
 
 
+@dataclass(frozen=True, eq=False)
+class _Judged:
+    """A sample of the map on which up was last judged."""
+
+    keys: Tensor
+    origin: tuple[int, ...]
+    voxels: int
+
+    @classmethod
+    def of(cls, voxels: Voxels) -> "_Judged":
+        count = len(voxels.keys)
+        return cls(voxels.keys[:: 1 + count // 1000].clone(), voxels.origin, count)
+
+    def is_like(self, voxels: Voxels) -> bool:
+        """Whether a map has neither turned nor grown much since."""
+        if voxels.origin != self.origin or len(voxels.keys) > _REGROWTH * self.voxels:
+            return False
+        rows = torch.searchsorted(voxels.keys, self.keys).clamp(max=len(voxels.keys) - 1)
+        return bool((voxels.keys[rows] == self.keys).float().mean() > _IN_PLACE)
+
+
 @dataclass
 class Levelling:
     """The up of one mapper's maps, which holds for as long as it fits, so that tiles are reused."""
 
     up: Up | None = None
     settled: bool = False
+    _judged: _Judged | None = None
 
     def first_guess(self, told: Up | None, stated: Up | None) -> Up:
         """The up with which a map is first looked at."""
@@ -140,12 +169,15 @@ class Levelling:
             self.up = _rounded(rotation @ told, start)
             self.settled = len(voxels.keys) > _SETTLING_VOXELS
             return self.up
-        usual = stated or (_CAMERA_UP if looks_like_a_camera(checked.sample) else Z_UP)
-        expected = start if self.settled else usual
-        odds = _STATED_ODDS if self.settled or stated else _USUAL_ODDS
-        found, probability = find_up(judges, voxels, patches, rotation @ expected, odds)
-        self.up = _rounded(found, start)
-        self.settled = probability >= _SURE and len(voxels.keys) > _SETTLING_VOXELS
+        self.up, probability = start, 1.0
+        if not (self.settled and self._judged and self._judged.is_like(voxels)):
+            usual = stated or (_CAMERA_UP if looks_like_a_camera(checked.sample) else Z_UP)
+            expected = start if self.settled else usual
+            odds = _STATED_ODDS if self.settled or stated else _USUAL_ODDS
+            found, probability = find_up(judges, voxels, patches, rotation @ expected, odds)
+            self.up = _rounded(found, start)
+            self.settled = probability >= _SURE and len(voxels.keys) > _SETTLING_VOXELS
+            self._judged = _Judged.of(voxels) if self.up == start else None
 
         direction = ",".join(f"{round(each, 2) + 0:g}" for each in self.up)
         if probability < _SURE:

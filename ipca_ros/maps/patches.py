@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ipca_ros.basics.device import download
 from ipca_ros.method.voxels import Voxels
 from ipca_ros.ops.cells import cell_keys, cell_sums
 from ipca_ros.ops.keys import STEPS
@@ -14,6 +15,7 @@ from ipca_ros.ops.sorting import distinct, sort_keys
 SIDE = 0.3  # metres; a smaller patch drowns in a lidar's noise, and a larger one is seldom flat
 
 _VOXELS = 30_000  # in the sample, at most about
+_SAMPLE = 2000  # single voxels, which give the extent of a map
 _ROUGHEST = 0.09  # of a flat patch, which lets a lidar's 2 cm of noise through
 # The choice repeats every 32 patches.
 _LOW_BITS = 31 * sum(STEPS)
@@ -25,6 +27,7 @@ class Patches:
     xyz: np.ndarray  # [P, 3] metres, in the voxels' frame
     normals: np.ndarray  # [P, 3] of either sign; zero where a patch is not flat
     voxels: np.ndarray  # [P] how many each has
+    sample: np.ndarray  # [S, 3] metres, of voxels from all over the map
 
     @classmethod
     def of(cls, voxels: Voxels) -> "Patches":
@@ -35,12 +38,13 @@ class Patches:
         draws = (keys & _LOW_BITS).mul_(_MIXER)  # spread over all of int64
         rows = torch.nonzero(draws <= int(share * 2**64) - 2**63 - 1)[:, 0]
         keys, order = sort_keys(keys[rows])
-        xyz, (found, patch) = xyz[rows[order]], distinct(keys)
+        xyz, (found, patch) = xyz.index_select(0, rows[order]), distinct(keys)
         sums = cell_sums(xyz, None, patch, len(found))
         counts = sums[:, 6].long()
         first = counts.cumsum(0) - counts
         normals, roughness = estimate_normals(
-            xyz, first[patch], torch.arange(len(xyz), device=xyz.device)
+            xyz, first.index_select(0, patch), torch.arange(len(xyz), device=xyz.device)
         )
         normals = normals[first] * ((roughness[first] < _ROUGHEST) & (counts >= 6))[:, None]
-        return cls(*(each.cpu().numpy() for each in (sums[:, :3] / sums[:, 6:], normals, counts)))
+        sample = voxels.xyz[:: 1 + len(voxels.xyz) // _SAMPLE]
+        return cls(*download(sums[:, :3] / sums[:, 6:], normals, counts, sample))

@@ -14,7 +14,7 @@ from ipca_ros.maps.patches import SIDE, Patches
 from ipca_ros.maps.points import Points
 from ipca_ros.maps.units import likely_unit, screen_extent
 from ipca_ros.method.architecture import ModelConfig
-from ipca_ros.method.voxels import Voxels, sample_of
+from ipca_ros.method.voxels import Voxels
 
 _FLAT = 0.1  # metres
 
@@ -44,7 +44,7 @@ def screen_voxels(
     if count < config.grouping.min_voxels:
         advice = "" if unit == 1 else f". Is its unit really {unit:g} m?"
         return f"the map fills only {count} voxels, too few for an object{advice}"
-    sample = voxels.xyz[:: 1 + count // 2000].cpu().numpy()
+    sample = patches.sample
     if np.ptp(np.quantile(sample, [0.005, 0.995], axis=0), axis=0).min() < _FLAT:
         return "the map is flat, so it has no objects: set the mapper to publish a 3D map"
     # Points that lie further apart than most of the model's reach form no parts.
@@ -81,7 +81,7 @@ def check_map(
         return None
     region = settings.region_corners
     points = given.within(region) if region else given
-    sample = sample_of(points.xyz) * points.metres_per_unit
+    sample = points.sample * points.metres_per_unit
     if len(sample):
         screen_extent(sample, config, points.metres_per_unit)
     voxels = points.voxels(up)

@@ -1,114 +1,131 @@
-"""A large map in tiles, on a grid that is fixed to the map's frame.
+"""A large map in tiles. A tile owns a rectangle of columns, and also sees a margin around it.
 
-The map is cut into columns as wide as the margin. A tile owns a square of columns
-and also sees the ring around them. Its result depends on nothing else, so it is kept under a digest
-of what it saw, and is used again for as long as the map stays the same there.
+Margins are computed twice, so tiles are as few and as square as their limits allow.
 """
 
-from collections import defaultdict
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from ipca_ros.maps.joining import join
+from ipca_ros.basics.device import upload
+from ipca_ros.maps.columns import Columns
+from ipca_ros.maps.joining import Seen, join
+from ipca_ros.method.pipeline import FEW
 from ipca_ros.method.results import Labels
 from ipca_ros.method.voxels import ORIGIN_STEP, Voxels
-from ipca_ros.ops.keys import pack, unpack
-from ipca_ros.ops.segments import segment_sum
-from ipca_ros.ops.sorting import distinct, sort_keys
+from ipca_ros.ops.keys import COLUMN_STEP, GROUP_STEP, HALVES, unpack
 
-WHOLE = 100_000  # voxels of 5 cm, about three rooms; a smaller map is taken in one piece
-_WHOLE_EXTENT = 200  # metres; far corners of a map have nothing to tell each other
+# Counts of voxels are for voxels of 5 cm, and follow the area of a voxel's face.
+WHOLE = 100_000  # about three rooms; a smaller map is taken in one piece
+TILE = 200_000  # that a tile owns at most; the networks then take about 250 MB
+GPU_BATCH = 1_000_000  # in the tiles that a GPU takes at once, which is about 1 GB
 MARGIN = 0.6  # metres
+_WHOLE_EXTENT = 200  # metres; far corners of a map have nothing to tell each other
+_BATCH_TILES = 64  # Each tile needs a group of keys for each class.
 
 Labeller = Callable[[Voxels], Labels]
-Progress = Callable[[Sequence[Any]], Iterable[Any]]  # wraps the tiles that are to be computed
-TileCache = dict[tuple[Any, ...], Labels]
-
-_MIXERS = (np.random.default_rng(0).integers(1 << 62, size=10) | 1).tolist()
+Progress = Callable[[Sequence[Any]], Iterable[Any]]  # wraps the batches of tiles
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Tile:
-    name: tuple[Any, ...]  # its place, its size and the digest of what it sees
-    columns: list[int]  # its own, then those of its margin
-    own: int  # voxels
+    number: int
+    columns: np.ndarray  # ascending rows of those that it sees
+    voxels: int  # that it sees
 
 
-def _digests(voxels: Voxels, cells: Tensor) -> Tensor:
-    """[V] int64 hashes of all that is known of each voxel, whatever the map's origin."""
-    values = [cells, voxels.within.view(torch.int32)]
-    if voxels.rgb is not None:
-        values.append(voxels.rgb.view(torch.int32))
-    mixed = torch.zeros_like(voxels.keys)
-    for column, factor in zip((c for each in values for c in each.T), _MIXERS[1:], strict=False):
-        mixed.add_(column, alpha=factor)
-    mixed = mixed.bitwise_xor_(mixed >> 32).mul_(_MIXERS[0])
-    return mixed.bitwise_xor_(mixed >> 29)
+def _scaled(count: float, voxels: Voxels) -> float:
+    return count * (0.05 / voxels.size) ** 2
 
 
-def _tiles(places: list[list[int]], sizes: list[int], digests: list[int], span: int) -> list[_Tile]:
-    """From each column's x and y. `span` columns make a tile's side."""
-    own, margin = defaultdict(list), defaultdict(list)
-    for column, (x, y) in enumerate(places):
-        home = x // span, y // span
-        own[home].append(column)
-        for seen_by in product(*({(at - 1) // span, (at + 1) // span} for at in (x, y))):
-            if seen_by != home:
-                margin[seen_by].append(column)
-    tiles = []
-    for place, columns in own.items():
-        seen = columns + margin[place]
-        name = *place, span, sum(digests[column] for column in seen)
-        tiles.append(_Tile(name, seen, sum(sizes[column] for column in columns)))
-    return tiles
-
-
-def _label_tile(voxels: Voxels, cells: Tensor, rows: Tensor, label: Labeller) -> Labels:
-    """The labels of these [R] rows, in their order."""
-    rows, order = rows.sort()
-    cells, part = cells.index_select(0, rows), voxels.subset(rows)
-    corner = cells.amin(0) // ORIGIN_STEP * ORIGIN_STEP
-    cells = cells - corner
-    xyz, origin = ((cells + 0.5 + part.within) * voxels.size).contiguous(), tuple(corner.tolist())
-    return label(replace(part, keys=pack(cells), xyz=xyz, origin=origin)).spread(order, len(order))
+def extent(voxels: Voxels) -> float:
+    """About the most metres that the voxels span along x or y."""
+    some = voxels.xyz[:: 1 + len(voxels.keys) // 1000, :2]
+    return float((some.amax(0) - some.amin(0)).max())
 
 
 def fits_whole(voxels: Voxels) -> bool:
-    if len(voxels.keys) > WHOLE * (0.05 / voxels.size) ** 2:
-        return False
-    some = voxels.xyz[:: 1 + len(voxels.keys) // 1000]
-    return bool((some.amax(0) - some.amin(0)).max() < _WHOLE_EXTENT)
+    return len(voxels.keys) <= _scaled(WHOLE, voxels) and extent(voxels) < _WHOLE_EXTENT
+
+
+def _cut(
+    rows: np.ndarray, xy: np.ndarray, sizes: np.ndarray, most: float, side: float
+) -> list[np.ndarray]:
+    """Columns in pieces of at most so many voxels and columns a side, by cuts across the longer."""
+    low, lengths = xy[rows].min(0), np.ptp(xy[rows], axis=0) + 1
+    axis = lengths.argmax()
+    for_size, for_side = math.ceil(sizes[rows].sum() / most), math.ceil(lengths[axis] / side)
+    pieces = max(for_size, for_side)
+    if pieces == 1 or lengths[axis] == 1:
+        return [rows]
+    along, share = xy[rows, axis] - low[axis], pieces // 2 / pieces
+    if for_size >= for_side:
+        totals = np.bincount(along, sizes[rows]).cumsum()
+        cut = min(totals.searchsorted(share * totals[-1]) + 1, lengths[axis] - 1)
+    else:
+        cut = round(share * lengths[axis])
+    halves = rows[along < cut], rows[along >= cut]
+    return [piece for half in halves for piece in _cut(half, xy, sizes, most, side)]
+
+
+def _batches(tiles: Sequence[_Tile], most: float) -> list[list[_Tile]]:
+    """Runs of tiles with at most so many voxels together. A larger tile goes alone."""
+    batches: list[list[_Tile]] = []
+    room = 0.0
+    for tile in tiles:
+        if tile.voxels > room or len(batches[-1]) == _BATCH_TILES:
+            batches.append([])
+            room = most
+        batches[-1].append(tile)
+        room -= tile.voxels
+    return batches
+
+
+def _label_batch(voxels: Voxels, columns: Columns, tiles: list[_Tile], label: Labeller) -> Seen:
+    """The tiles go through the method together, each in its own group of keys."""
+    device, xy = voxels.keys.device, columns.xy
+    # Voxels and columns both sort by x first, so the tiles lie within one run of the voxels.
+    least = min(xy[tile.columns[0], 0] for tile in tiles)
+    greatest = max(xy[tile.columns[-1], 0] for tile in tiles)
+    ends = columns.keys.searchsorted([least * COLUMN_STEP, (greatest + 1) * COLUMN_STEP])
+    run = slice(*(int(columns.sizes[:end].sum()) for end in ends))
+    inside = torch.stack([columns.voxels_of(tile.columns, run) for tile in tiles])
+    group, rows = torch.nonzero(inside).T
+    rows = rows + run.start
+    part = voxels.subset(rows)
+
+    # Each tile has its own origin in x and y, so that far from the map's it keeps its precision.
+    corners = np.zeros((len(tiles), 3), np.int64)
+    for corner, tile in zip(corners, tiles, strict=True):
+        cells = (xy[tile.columns].min(0) << columns.bits) - HALVES[:2]
+        corner[:2] = cells // ORIGIN_STEP * ORIGIN_STEP
+    cells = unpack(part.keys) - upload(corners, device).index_select(0, group)
+    xyz = ((cells + 0.5 + part.within) * voxels.size).contiguous()
+    labels = label(replace(part, keys=part.keys + group * GROUP_STEP, xyz=xyz))
+    numbers = upload([tile.number for tile in tiles], device, np.int32)
+    return Seen(rows, numbers.index_select(0, group), labels)
 
 
 def label_in_tiles(
-    voxels: Voxels, side: float, label: Labeller, cache: TileCache, progress: Progress
-) -> Labels:
-    """`side` is in metres. Only this map's tiles stay in the `cache`."""
-    cells = unpack(voxels.keys) + voxels.keys.new_tensor(voxels.origin)
-    width = round(MARGIN / voxels.size)
-    # Columns count from the origin's, which keeps their keys within range.
-    first = cells.new_tensor(voxels.origin) // width
-    places = cells // width - first
-    places[:, 2] = 0
-    keys, column = distinct(pack(places))
-    sizes = torch.bincount(column).tolist()
-    tiles = _tiles(
-        (unpack(keys) + first)[:, :2].tolist(),
-        sizes,
-        segment_sum(_digests(voxels, cells), column, len(keys)).tolist(),
-        max(round(side / MARGIN), 2),
-    )
+    voxels: Voxels, side: float, batch: float, label: Labeller, progress: Progress
+) -> Labels | None:
+    """In tiles of at most `side` metres, of which those with `batch` voxels together run at once.
 
-    of_column = sort_keys(column)[1].int().split(sizes)
-    rows = {tile.name: torch.cat([of_column[each] for each in tile.columns]) for tile in tiles}
-    for name in cache.keys() - rows.keys():
-        del cache[name]
-    for tile in progress([tile for tile in tiles if tile.name not in cache]):
-        cache[tile.name] = _label_tile(voxels, cells, rows[tile.name], label)
-    return join(len(column), [(rows[tile.name], tile.own, cache[tile.name]) for tile in tiles])
+    None if no tile has more than a few strays.
+    """
+    columns = Columns.of(voxels)
+    every, longest = np.arange(len(columns.keys)), max(side, 2 * MARGIN) / columns.width
+    owner, tiles = np.empty(len(every), np.int32), []
+    pieces = _cut(every, columns.xy, columns.sizes, _scaled(TILE, voxels), round(longest))
+    for number, own in enumerate(pieces):
+        owner[own] = number
+        seen = columns.near(columns.keys[own], MARGIN)
+        tiles.append(_Tile(number, seen, int(columns.sizes[seen].sum())))
+    batches = _batches([tile for tile in tiles if tile.voxels >= FEW], _scaled(batch, voxels))
+    found = [_label_batch(voxels, columns, each, label) for each in progress(batches)]
+    owners = upload(owner, voxels.keys.device).index_select(0, columns.of_voxel)
+    return join(owners, found) if found else None

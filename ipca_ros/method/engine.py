@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,8 +12,10 @@ from torch import Tensor
 from ipca_ros.basics.device import choose_device
 from ipca_ros.config import Settings
 from ipca_ros.cuda_ops.selfcheck import kernel_fault
-from ipca_ros.ops.dispatch import twins_only
+from ipca_ros.ops.conv_int16 import Int16Conv
+from ipca_ros.ops.dispatch import twins_only, twins_while
 from ipca_ros.ops.grid import Grid, SparseGrid
+from ipca_ros.ops.simd import INT16
 from ipca_ros.ops.spconv_engine import SpconvGrids
 from ipca_ros.ops.threads import fixed_threads, free_cores_only
 
@@ -26,6 +29,8 @@ class Engine:
         self.grid: Callable[[Tensor], Grid] = SparseGrid
         if self.name == "spconv":
             self.grid = SpconvGrids(self.device)
+        elif self.device.type == "cpu" and settings.precision == "half" and INT16:
+            self.grid = partial(SparseGrid, conv=Int16Conv())
         # glibc keeps freed memory up to twice the largest block that it has been handed back, to a
         # limit of 32 MB. After this one, each layer's output no longer faults in fresh pages.
         np.empty(31 << 20, np.uint8)
@@ -34,6 +39,7 @@ class Engine:
             share = min(settings.gpu_memory / total, 1.0)
             torch.cuda.set_per_process_memory_fraction(share, self.device.index)
         self._twins_only = self.name == "torch"
+        self.compiling: Callable[[], bool] | None = None  # The twins run for as long as this holds.
         if self.device.type == "cuda" and not self._twins_only:
             self.warning = kernel_fault(self.device)
             self._twins_only = bool(self.warning)
@@ -50,5 +56,6 @@ class Engine:
         cores = fixed_threads(threads) if fixed else free_cores_only(threads)
         # Triton launches on the current GPU, wherever the tensors are.
         current = torch.cuda.device(self.device if self.device.type == "cuda" else -1)
-        with cores, twins_only(self._twins_only), current:
+        meanwhile = twins_while(self.compiling) if self.compiling else nullcontext()
+        with cores, twins_only(self._twins_only), meanwhile, current:
             yield

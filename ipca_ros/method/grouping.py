@@ -7,13 +7,12 @@ import torch
 from torch import Tensor
 
 from ipca_ros.method.architecture import GroupingConfig
-from ipca_ros.ops.cells import cell_sums
-from ipca_ros.ops.graph import components
-from ipca_ros.ops.keys import pack
+from ipca_ros.ops.cells import cell_sums, pack_points
+from ipca_ros.ops.graph import components, keep_edges
 from ipca_ros.ops.neighbours import pairs_within
 from ipca_ros.ops.pairs import first_of, pack_pair, second_of
-from ipca_ros.ops.segments import plurality, renumber, segment_max, segment_sum
-from ipca_ros.ops.sorting import distinct
+from ipca_ros.ops.segments import plurality, renumber, segment_count, segment_max, segment_sum
+from ipca_ros.ops.sorting import distinct, number_keys
 
 
 def _pool(xyz: Tensor, group: Tensor, cell: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -21,7 +20,7 @@ def _pool(xyz: Tensor, group: Tensor, cell: float) -> tuple[Tensor, Tensor, Tens
 
     Thousands of points can fall within one radius. Their cells are few, which bounds the pairs.
     """
-    keys, index = distinct(pack((xyz / cell).floor(), group))
+    keys, index = distinct(pack_points(xyz, cell, group))
     sums = cell_sums(xyz, None, index, len(keys))
     return (sums[:, :3] / sums[:, 6:]).float(), sums[:, 6].long(), index
 
@@ -37,7 +36,7 @@ def cluster_votes(votes: Tensor, group: Tensor, min_size: Tensor, config: Groupi
     if config.voting:
         core = segment_sum(counts[second], first, len(cells)) > config.core_votes
         linked = core[first] & core[second]
-        first, second = first[linked], second[linked]
+        first, second = keep_edges(linked, first, second)
     component, count = components(len(cells), first, second)
     sizes = segment_sum(counts * core, component, count)
     cluster = component[cell]
@@ -53,38 +52,44 @@ def vote_for_leftovers(
     metres, which is the same throughout a group. Failing that, it joins the nearest core point of
     its [N] room, if that is closer than `nearest_within`.
     """
-    core, left = torch.nonzero(cluster >= 0)[:, 0], torch.nonzero(cluster < 0)[:, 0]
+    core, left = cluster >= 0, torch.nonzero(cluster < 0)[:, 0]
+    if not len(left):
+        return cluster
     scaled = xyz / reach[:, None]
-    cells, counts, cell = _pool(scaled[core], cluster[core], 1 / 4)
-    cell_cluster, cell_group = (
-        segment_max(each[core], cell, len(cells)) for each in (cluster, group)
-    )
+    cells, counts, cell = _pool(scaled, cluster, 1 / 4)
+    cell_cluster = segment_max(cluster, cell, len(cells))
+    cell_group = segment_max(group.where(core, -1), cell, len(cells))
     voter, near = pairs_within(1, scaled[left], group[left], cells, cell_group)
     winner, _ = plurality(voter, cell_cluster[near], len(left), counts[near])
-    result = cluster.index_put((left,), winner)
 
-    left = left[winner < 0]
-    voter, near = pairs_within(nearest_within, xyz[left], room[left], xyz[core], room[core])
-    distances = (xyz[left[voter]] - xyz[core[near]]).norm(dim=1)
+    # Those who have a cluster now ask in a group that has no points.
+    asking = room[left].where(winner < 0, -2)
+    voter, near = pairs_within(nearest_within, xyz[left], asking, xyz, room.where(core, -1))
+    distances = (xyz[left[voter]] - xyz[near]).norm(dim=1)
     nearest = distances == -segment_max(-distances, voter, len(left))[voter]
-    winner, _ = plurality(voter[nearest], cluster[core[near[nearest]]], len(left))
-    return result.index_put((left,), winner)
+    neighbour, _ = plurality(voter, cluster[near].where(nearest, -1), len(left))
+    return cluster.index_copy(0, left, torch.maximum(winner, neighbour))
 
 
-def assign_parts(
-    cluster: Tensor, part: Tensor, parts: int, config: GroupingConfig
-) -> tuple[Tensor, int]:
-    """[V] proposals of whole parts, each in the cluster that holds most of it; and how many."""
-    proposal = cluster_of_parts(cluster, part, parts, config.part_share)
-    return renumber(proposal, torch.bincount(proposal + 1, minlength=1)[1:] >= config.min_voxels)
+def assign_parts(cluster: Tensor, part: Tensor, sizes: Tensor, config: GroupingConfig) -> Tensor:
+    """[P] proposals of parts with these [P] sizes, from the [N] clusters and parts of voxels.
+
+    Each part goes whole to the cluster that holds most of it.
+    """
+    winner = _holder(cluster, part, sizes, config.part_share)
+    number = number_keys(winner)
+    totals = segment_sum(sizes * (winner >= 0), number, len(sizes))
+    return renumber(number, totals >= config.min_voxels)[0]
 
 
 def cluster_of_parts(cluster: Tensor, part: Tensor, parts: int, least_share: float) -> Tensor:
     """[V] the cluster that holds most of each voxel's part, if it holds over that share."""
-    held = cluster >= 0
-    winner, share = plurality(part[held], cluster[held], parts)
-    sizes = torch.bincount(part, minlength=parts)
-    return torch.where(share > least_share * sizes, winner, -1)[part]
+    return _holder(cluster, part, segment_count(part, parts), least_share)[part]
+
+
+def _holder(cluster: Tensor, part: Tensor, sizes: Tensor, least_share: float) -> Tensor:
+    winner, share = plurality(part, cluster, len(sizes))
+    return torch.where(share > least_share * sizes, winner, -1)
 
 
 def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:

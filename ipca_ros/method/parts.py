@@ -11,10 +11,17 @@ from ipca_ros.method.architecture import PartsConfig
 from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
-from ipca_ros.ops.graph import NO_EDGE, cheapest_edges, components, contract
-from ipca_ros.ops.pairs import first_of, pack_pair, second_of
-from ipca_ros.ops.segments import segment_max, segment_sum
-from ipca_ros.ops.sorting import distinct
+from ipca_ros.ops.graph import (
+    NO_EDGE,
+    cheapest_edges,
+    cheapest_of_arrays,
+    distinct_edges,
+    keep_edges,
+    merge_along,
+    merge_in_rounds,
+)
+from ipca_ros.ops.pairs import first_of
+from ipca_ros.ops.segments import segment_count, segment_max
 
 
 def implicit_parts(
@@ -24,31 +31,28 @@ def implicit_parts(
     first: Tensor,
     second: Tensor,
     config: PartsConfig,
-) -> tuple[Tensor, Tensor]:
-    """[V] the part of each voxel, and [2, E] the adjacent parts, both ways.
+) -> tuple[Tensor, int, Tensor]:
+    """[V] the part of each voxel, how many there are, and [2, E] the adjacent parts, both ways.
 
     `xyz`, `normals` and `colours` are [V, 3]. `first` and `second` list the neighbours, both ways.
     """
-    once = torch.nonzero(first < second)[:, 0]
-    first, second = first.index_select(0, once), second.index_select(0, once)
+    first, second = keep_edges(first < second, first, second)
     step_weight, colour_weight = config.step_weight / config.radius**2, config.colour_weight / 3
     voxels = torch.cat([xyz, normals, colours], 1)
     weights = edge_weights(voxels, first, second, step_weight, colour_weight)
-    part, first, second = felzenszwalb(len(xyz), first, second, weights, config)
-    return part, _part_graph(first, second)
+    part, parts, edges = felzenszwalb(len(xyz), first, second, weights, config)
+    return part, parts, _both_ways(edges)
 
 
-def given_parts(segment: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+def given_parts(segment: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, int, Tensor]:
     """As `implicit_parts`, from the [V] numbers of a data set's own segments."""
-    part = torch.unique(segment, return_inverse=True)[1]
+    numbers, part = torch.unique(segment, return_inverse=True)
     first, second = part[first], part[second]
-    apart = first < second
-    return part, _part_graph(first[apart], second[apart])
+    edges, _ = distinct_edges(*keep_edges(first < second, first, second))
+    return part, len(numbers), _both_ways(edges)
 
 
-def _part_graph(first: Tensor, second: Tensor) -> Tensor:
-    pairs, _ = distinct(pack_pair(torch.minimum(first, second), torch.maximum(first, second)))
-    edges = torch.stack([first_of(pairs), second_of(pairs)])
+def _both_ways(edges: Tensor) -> Tensor:
     return torch.cat([edges, edges.flip(0)], 1)
 
 
@@ -96,31 +100,83 @@ def _weights(
     return weights
 
 
+@Primitive
 def felzenszwalb(
     nodes: int, first: Tensor, second: Tensor, weights: Tensor, config: PartsConfig
-) -> tuple[Tensor, Tensor, Tensor]:
-    """[nodes] segments of a weighted graph, and the two ends of the edges left between them.
+) -> tuple[Tensor, int, Tensor]:
+    """[nodes] segments of a weighted graph, how many, and the [2, D] distinct edges between them.
 
     Felzenszwalb's rule is applied in Borůvka rounds, which are parallel: every segment takes
     its cheapest edge that the rule admits. Then the small segments take their cheapest edge.
     """
-    segment = torch.arange(nodes, device=first.device)
-    sizes, inner = torch.ones_like(segment), weights.new_zeros(nodes)
+    heaviest = weights.new_zeros(nodes)  # of the edges that each node has taken
+
+    def choose(roots: Tensor, absorbing: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        sizes, a, b = segment_count(roots, nodes), roots[first], roots[second]
+        limit = segment_max(heaviest, roots, nodes) + config.merging / sizes
+        ranks = cheapest_edges(a, b, weights, limit.masked_fill(absorbing, torch.inf))
+        ranks = ranks.masked_fill(absorbing & (sizes >= config.min_voxels), NO_EDGE)
+        taken = first_of(ranks).int().view(torch.float32).masked_fill(ranks == NO_EDGE, 0)
+        heaviest.clamp_(min=taken)
+        return ranks, a, b
+
+    segment, count = merge_in_rounds(nodes, first.device, choose)
+    return segment, count, distinct_edges(segment[first], segment[second])[0]
+
+
+@felzenszwalb.on_cpu
+def _felzenszwalb(
+    nodes: int, first: Tensor, second: Tensor, weights: Tensor, config: PartsConfig
+) -> tuple[Tensor, int, Tensor]:
+    graph = view(first).astype(np.int32), view(second).astype(np.int32), view(weights).copy()
+    segment, count, *ends = _segments(nodes, *graph, np.float32(config.merging), config.min_voxels)
+    edges, _ = distinct_edges(*(torch.from_numpy(each).long() for each in ends))
+    return torch.from_numpy(segment), count, edges
+
+
+@compiled(nogil=True, error_model="numpy")
+def _segments(
+    nodes: int, first: np.ndarray, second: np.ndarray, weights: np.ndarray,
+    merging: np.float32, min_voxels: int,
+) -> tuple[np.ndarray, int, np.ndarray, np.ndarray]:  # fmt: skip
+    """After each round the edges within a segment are dropped, in place, so rounds get cheaper."""
+    segment, sizes, inner = np.arange(nodes), np.ones(nodes, np.int64), np.zeros(nodes, np.float32)
+    edges = _contract(segment, first, second, weights)
     for absorbing in (False, True):
         while True:
-            limit = inner + (torch.inf if absorbing else config.merging / sizes)
-            ranks = cheapest_edges(first, second, weights, limit)
-            wanted = ranks != NO_EDGE
-            if absorbing:
-                wanted &= sizes < config.min_voxels
-            taken = second_of(ranks[wanted])
-            if not len(taken):
+            limit = np.empty_like(inner)
+            for node in range(len(limit)):
+                slack = np.float32(1) / np.float32(sizes[node]) * merging
+                limit[node] = np.inf if absorbing else inner[node] + slack
+            ranks = cheapest_of_arrays(first[:edges], second[:edges], weights[:edges], limit)
+            for node in range(len(ranks)):
+                if absorbing and sizes[node] >= min_voxels:
+                    ranks[node] = NO_EDGE
+            merged, count = merge_along(ranks, first, second)
+            if count == len(sizes):
                 break
-            ends = first.index_select(0, taken)
-            merged, count = components(len(sizes), ends, second.index_select(0, taken))
-            inner = segment_max(inner, merged, count).scatter_reduce_(
-                0, merged.index_select(0, ends), weights.index_select(0, taken), "amax"
-            )
-            sizes, segment = segment_sum(sizes, merged, count), merged.index_select(0, segment)
-            first, second, weights = contract(merged, first, second, weights)
-    return segment, first, second
+            new_sizes, new_inner = np.zeros(count, np.int64), np.zeros(count, np.float32)
+            for node in range(len(merged)):
+                own, heaviest = np.uint64(merged[node]), inner[node]
+                if ranks[node] != NO_EDGE:
+                    heaviest = max(heaviest, weights[np.uint32(ranks[node])])
+                new_sizes[own] += sizes[node]
+                new_inner[own] = max(new_inner[own], heaviest)
+            sizes, inner = new_sizes, new_inner
+            for node in range(nodes):
+                segment[node] = merged[np.uint64(segment[node])]
+            edges = _contract(merged, first[:edges], second[:edges], weights[:edges])
+    return segment, len(sizes), first[:edges], second[:edges]
+
+
+@compiled(nogil=True)
+def _contract(
+    merged: np.ndarray, first: np.ndarray, second: np.ndarray, weights: np.ndarray
+) -> int:
+    """Moves the edges between different `merged` nodes to the front, and says how many they are."""
+    count = np.uint64(0)
+    for edge in range(len(first)):
+        a, b = merged[np.uint32(first[edge])], merged[np.uint32(second[edge])]
+        first[count], second[count], weights[count] = a, b, weights[edge]
+        count += np.uint64(a != b)
+    return int(np.int64(count))

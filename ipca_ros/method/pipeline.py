@@ -1,6 +1,7 @@
 """The paper's Fig. 2. `segment_voxels` is all of it, and training enters at `predict`."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 
@@ -14,7 +15,7 @@ from ipca_ros.method.selection import select
 from ipca_ros.method.voxels import Voxels
 from ipca_ros.ops.grid import GridMaker, SparseGrid
 
-_FEW = 50  # voxels; so few on their own are strays
+FEW = 50  # voxels; so few on their own are strays
 
 Lap = Callable[[str], None]  # is told the name of each finished stage
 
@@ -28,9 +29,8 @@ def segment_voxels(
     lap: Lap = _untimed,
 ) -> Labels:  # fmt: skip
     """From level voxels to scored objects. `floor` is as in `prepare`."""
-    if len(voxels.keys) < _FEW:
-        none = torch.full_like(voxels.keys, -1)
-        return Labels(none.int(), none.short(), voxels.xyz.new_zeros(0, len(model.config.classes)))
+    if len(voxels.keys) < FEW:
+        return Labels.none(voxels.keys, len(model.config.classes))
     scene = prepare(voxels, model.config, floor)  # Inputs and implicit parts, Sec. III-B
     lap("parts")
     prediction = predict(model, scene, make_grid=make_grid, lap=lap)
@@ -60,7 +60,7 @@ def predict(
 
     verdicts = part_logits[:0], part_logits[:0, 0], part_logits[:0, 0]
     if count:
-        cues = misfits(scene, proposal, count, offsets.detach(), links) if links else None
+        cues = partial(misfits, scene, count, offsets.detach(), links) if links else None
         cubes = Cubes.of(proposal, count, features, scene, model.config.network, make_grid, cues)
         verdicts = model.judge(cubes)  # SCN and the IoU net, Sec. III-E
     lap("scoring")

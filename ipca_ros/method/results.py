@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from ipca_ros.method.linking import Links
@@ -10,7 +11,7 @@ from ipca_ros.method.linking import Links
 @dataclass(frozen=True, eq=False)
 class Prediction:
     features: Tensor  # [V, C] from the backbone
-    voxel_logits: Tensor | None  # [V, classes], if the model has that head beside CAN
+    voxel_logits: Tensor | None  # [V, classes], in training, if the model has that head beside CAN
     part_logits: Tensor  # [P, classes]
     offsets: Tensor  # [V, 3] metres to the object's centre
     links: Links | None  # if the model has a pair net
@@ -26,10 +27,8 @@ class Labels:
     label: Tensor  # [V] int16, the class of the voxel's part; -1 is none
     scores: Tensor  # [L, classes]
 
-    def spread(self, rows: Tensor, count: int) -> "Labels":
-        """Labels of `count` voxels, of which these are the [R] rows. The others have none."""
-        proposal, label = (
-            each.new_full((count,), -1).index_copy_(0, rows, each)
-            for each in (self.proposal, self.label)
-        )
-        return Labels(proposal, label, self.scores)
+    @classmethod
+    def none(cls, keys: Tensor, classes: int) -> "Labels":
+        """For the voxels of [V] keys, of which nothing is known."""
+        nothing = torch.full_like(keys, -1)
+        return cls(nothing.int(), nothing.short(), keys.new_zeros(0, classes).float())

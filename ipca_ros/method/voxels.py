@@ -6,15 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ipca_ros.basics.device import download, upload
 from ipca_ros.cloud import Cloud
 from ipca_ros.ops.cells import cell_keys, cell_means, cell_sums
 from ipca_ros.ops.segments import segment_max
-from ipca_ros.ops.sorting import distinct
+from ipca_ros.ops.sorting import distinct_valid
 
 # Voxel faces lie off the round numbers, where mappers put their lattices and rounding would decide.
 _PHASE = 0.263
 # The origin moves in steps that keep the cells of every U-Net level fixed to the map's frame.
 ORIGIN_STEP = 128
+# The sample of points that are in metres from an origin already.
+AT_ORIGIN = np.zeros((1, 3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class Voxels:
     size: float  # metres
 
     def subset(self, rows: Tensor) -> "Voxels":
-        """The voxels in [R] ascending rows. The result does not know its points."""
+        """The voxels in [R] rows. The result does not know its points."""
         keys, xyz, within = (
             each.index_select(0, rows) for each in (self.keys, self.xyz, self.within)
         )
@@ -46,10 +49,10 @@ class Voxels:
         return (np.array(self.origin) - _PHASE) * self.size
 
 
-def sample_of(xyz: Tensor) -> np.ndarray:
-    """Some thousands of the finite ones among [N, 3] points, as float64."""
+def sample_of(xyz: np.ndarray | Tensor) -> np.ndarray:
+    """Some thousands of the finite ones among [N, 3] points on the host, as float64."""
     for step in (1 + len(xyz) // 2048, 1):  # an image's columns can all be empty at one stride
-        sample = xyz[::step].cpu().numpy().astype(np.float64)
+        sample = np.asarray(xyz[::step]).astype(np.float64)
         sample = sample[np.isfinite(sample).all(1)]
         if len(sample) > 100:
             break
@@ -60,27 +63,24 @@ def voxelise_cloud(
     cloud: Cloud, size: float, device: torch.device | str = "cpu", turn: np.ndarray | None = None
 ) -> Voxels:
     rgb = None if cloud.rgb is None else upload(cloud.rgb, device)
-    return voxelise(upload(cloud.xyz, device), rgb, size, turn)
-
-
-def upload(array: np.ndarray, device: torch.device | str) -> Tensor:
-    return torch.from_numpy(np.require(array, requirements="W")).to(device)
+    return voxelise(upload(cloud.xyz, device), rgb, size, turn, sample_of(cloud.xyz))
 
 
 def voxelise(
-    xyz: Tensor, rgb: Tensor | None, size: float, turn: np.ndarray | None = None
-) -> Voxels:
-    """Averages [N, 3] points and uint8 colours. The [3, 3] `turn` takes them to level metres."""
+    xyz: Tensor, rgb: Tensor | None, size: float, turn: np.ndarray | None = None,
+    sample: np.ndarray | None = None,
+) -> Voxels:  # fmt: skip
+    """Averages [N, 3] points and uint8 colours. The [3, 3] `turn` takes them to level metres.
+
+    The origin lies amid the [S, 3] `sample`, which is fetched from the points if none is given.
+    """
     linear = (np.eye(3) if turn is None else turn) / size
-    sample = sample_of(xyz) @ linear.T + _PHASE
+    sample = (sample_of(*download(xyz)) if sample is None else sample) @ linear.T + _PHASE
     middle = np.sort(sample, 0)[(len(sample) - 1) // 2] if len(sample) else np.zeros(3)
     origin = (middle.clip(-1e15, 1e15) / ORIGIN_STEP).round() * ORIGIN_STEP
-    frame = torch.tensor(np.c_[linear, _PHASE - origin], device=xyz.device)
+    frame = upload(np.c_[linear, _PHASE - origin], xyz.device)
 
-    keys, of_point = distinct(cell_keys(xyz, frame))
-    sums = cell_sums(xyz, rgb, of_point, len(keys))
-    if len(keys) and keys[0] < 0:
-        keys, sums, of_point = keys[1:], sums[1:], of_point.sub_(1)
-    metres, within, colour = cell_means(sums, frame, size)
+    keys, of_point = distinct_valid(cell_keys(xyz, frame))
+    metres, within, colour = cell_means(cell_sums(xyz, rgb, of_point, len(keys)), frame, size)
     colours = None if rgb is None else colour
     return Voxels(keys, metres, within, colours, of_point, tuple(map(int, origin)), size)

@@ -5,10 +5,11 @@ import torch
 from numba import prange
 from torch import Tensor
 
+from ipca_ros.basics.device import upload
 from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
-from ipca_ros.ops.keys import HALVES, STEPS, pack
+from ipca_ros.ops.keys import GROUP_STEP, HALVES, STEPS, pack
 
 _FRACTIONS = 2.0**36  # steps in a unit, which leaves bits for 260,000 points in a cell
 
@@ -20,7 +21,7 @@ def cell_keys(xyz: Tensor, frame: Tensor) -> Tensor:
     A point that is not finite, or that falls out of the keys' range, gets -1.
     """
     cells = torch.addmm(frame[:, 3], xyz.double(), frame[:, :3].T).floor()
-    inside = (cells.abs() < cells.new_tensor(HALVES) - 1).all(1)
+    inside = (cells.abs() < upload(HALVES, xyz.device) - 1).all(1)
     return torch.where(inside, pack(cells.nan_to_num()), -1)
 
 
@@ -46,32 +47,58 @@ def _keys(xyz: np.ndarray, frame: np.ndarray, keys: np.ndarray) -> None:
 
 
 @Primitive
+def pack_points(xyz: Tensor, side: float, group: Tensor | int = 0) -> Tensor:
+    """[N] keys, as `pack` gives them, of the cubes of this side that hold [N, 3] float32 points."""
+    return pack((xyz / side).floor(), group)
+
+
+@pack_points.on_cpu
+def _pack_points(xyz: Tensor, side: float, group: Tensor | int = 0) -> Tensor:
+    groups = view(group) if isinstance(group, Tensor) else np.full(len(xyz), group)
+    return torch.from_numpy(_packed(view(xyz), np.float32(side), groups))
+
+
+@compiled(nogil=True, error_model="numpy")
+def _packed(xyz: np.ndarray, side: np.float32, groups: np.ndarray) -> np.ndarray:
+    keys, flat = np.empty(len(xyz), np.int64), xyz.reshape(-1)
+    for row in range(len(xyz)):
+        key = 0.0
+        for axis in range(3):
+            cell = min(
+                max(np.floor(flat[3 * row + axis] / side), 1 - HALVES[axis]), HALVES[axis] - 2
+            )
+            key += (cell + HALVES[axis]) * STEPS[axis]
+        keys[row] = groups[row] * GROUP_STEP + np.int64(key)
+    return keys
+
+
+@Primitive
 def cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tensor:
     """[count, 7] float64: the sums of [N, 3] points and uint8 colours by [N] cell, and how many.
 
-    A GPU adds in no fixed order, and a tile is reused only if its means repeat to the bit. So whole
-    units and their fractions are summed apart, which double precision does exactly.
+    Cell -1 is none. A GPU adds in no fixed order, and a map's result should repeat to the bit. So
+    whole units and their fractions are summed apart, which double precision does exactly.
     """
     whole = xyz.double().round()
     fractions = ((xyz - whole) * _FRACTIONS).round() / _FRACTIONS
     colours = torch.zeros_like(whole) if rgb is None else rgb.double()
     rows = torch.cat([whole, colours, torch.ones_like(whole[:, :1]), fractions], 1)
-    sums = rows.new_zeros(count, 10).index_add_(0, cell, rows)
+    sums = rows.new_zeros(count + 1, 10).index_add_(0, cell + 1, rows)[1:]
     return torch.cat([sums[:, :3] + sums[:, 7:], sums[:, 3:7]], 1)
 
 
 @cell_sums.on_cpu
 def _cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tensor:
     colours = np.empty((0, 3), np.uint8) if rgb is None else view(rgb)
-    sums = np.zeros((count, 7))
+    sums = np.zeros((count + 1, 7))
     _sums(view(xyz), colours, view(cell), sums)
-    return torch.from_numpy(sums)
+    return torch.from_numpy(sums[1:])
 
 
 @compiled(nogil=True)
 def _sums(xyz: np.ndarray, rgb: np.ndarray, cell: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(xyz)):
-        place = np.uint64(cell[row])
+        place = np.uint64(cell[row] + 1)
         x, y, z = xyz[row, 0], xyz[row, 1], xyz[row, 2]
         sums[place, 0] += x
         sums[place, 1] += y

@@ -70,3 +70,12 @@ class _Convolution(torch.autograd.Function):
 
 
 sparse_conv.on_cpu(ConvKernels(conv_cpu.convolve, conv_cpu.weight_gradient))
+
+
+@Primitive
+def project(x: Tensor, weight: Tensor) -> Tensor:
+    """[N, O] from x [N, I] and weight [O, I]: a linear layer with no bias."""
+    return torch.nn.functional.linear(x, weight)
+
+
+project.on_cpu(conv_cpu.project)

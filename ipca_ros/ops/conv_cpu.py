@@ -18,6 +18,7 @@ from ipca_ros.ops.norm import Norm, norm_relu
 from ipca_ros.ops.simd import CHANNELS, LANES, PAIRS, WIDE
 
 _BLOCK = 256  # rows
+_FEWEST_ROWS = 1000  # Fewer do not repay the transposing of the weights.
 
 
 def _padded(x: Tensor) -> Tensor:
@@ -43,6 +44,14 @@ def convolve(
         rows, matrices = rows.float(), _padded(weight.float()).flatten(0, 1)
     _convolve(share_threads(), *map(view, (rows, matrices, table, start, out)))
     return out.to(x.dtype)
+
+
+def project(x: Tensor, weight: Tensor) -> Tensor:
+    """x [N, I] @ weight [O, I].T. For such narrow rows BLAS takes up to three times as long."""
+    if torch.is_grad_enabled() or len(x) < _FEWEST_ROWS:
+        return torch.nn.functional.linear(x, weight)
+    table = torch.arange(len(x), dtype=torch.int32, device=x.device)[None]
+    return convolve(x, weight.T[None], table, None, None)
 
 
 def weight_gradient(x: Tensor, grad: Tensor, table: Tensor) -> Tensor:
@@ -75,7 +84,7 @@ def _aligned_zeros(rows: int, columns: int) -> np.ndarray:
 
 
 @njit(inline="always")
-def _vectors(columns: int) -> int:
+def tile_vectors(columns: int) -> int:
     """The width of the next tile, with so many columns left. One vector alone is the slowest."""
     if not WIDE or columns == LANES:
         return 1
@@ -115,7 +124,7 @@ def _convolve_rows(
                 sources[spare], targets[spare] = 0, block
             row, column = offset * x.shape[1], 0
             while column < width:
-                vectors = _vectors(width - column)
+                vectors = tile_vectors(width - column)
                 for pair in range(0, count, PAIRS):
                     if vectors == 3:
                         simd.forward_3(x, weight, sums, sources, targets, pair, row, column)
@@ -143,7 +152,7 @@ def _add_outer_products(
     """sums [I, O] += x[sources].T @ grad[targets], over the first `count` pairs."""
     column, width = 0, grad.shape[1]
     while count and column < width:
-        vectors = _vectors(width - column)
+        vectors = tile_vectors(width - column)
         for row in range(0, x.shape[1], CHANNELS):
             if vectors == 3:
                 simd.gradient_3(x, grad, sums, sources, targets, count, row, column)

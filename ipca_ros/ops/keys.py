@@ -8,6 +8,7 @@ _XY_BITS, _Z_BITS = 17, 14
 Y_STEP = 1 << _Z_BITS
 X_STEP = Y_STEP << _XY_BITS
 GROUP_STEP = X_STEP << _XY_BITS
+COLUMN_STEP = 1 << _XY_BITS
 STEPS = (X_STEP, Y_STEP, 1)
 # Cells from 1 - HALVES to HALVES - 2 have keys, which leaves room for their neighbours'.
 HALVES = (1 << _XY_BITS - 1, 1 << _XY_BITS - 1, 1 << _Z_BITS - 1)
@@ -29,6 +30,15 @@ def unpack(keys: Tensor) -> Tensor:
     """The [N, 3] signed cells of [N] keys."""
     axes = zip(HALVES, (_XY_BITS + _Z_BITS, _Z_BITS, 0), strict=True)
     return torch.stack([(keys >> shift & 2 * half - 1) - half for half, shift in axes]).T
+
+
+def group_of(keys: Tensor) -> Tensor:
+    return keys >> 2 * _XY_BITS + _Z_BITS
+
+
+def column_of(keys: Tensor, bits: int) -> Tensor:
+    """The upright columns, 2**bits cells wide, of keys in group 0, as x * COLUMN_STEP + y."""
+    return (keys >> _Z_BITS + bits).bitwise_and_(~(COLUMN_STEP - (COLUMN_STEP >> bits)))
 
 
 def halve(keys: Tensor) -> tuple[Tensor, Tensor]:

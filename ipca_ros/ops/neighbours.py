@@ -5,10 +5,12 @@ import torch
 from numba import prange
 from torch import Tensor
 
+from ipca_ros.basics.device import upload
 from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.cells import pack_points
 from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
-from ipca_ros.ops.keys import COLUMNS, pack
+from ipca_ros.ops.keys import COLUMNS
 from ipca_ros.ops.sorting import sort_keys
 
 
@@ -21,12 +23,13 @@ def pairs_within(
 ) -> tuple[Tensor, Tensor]:
     """[E] rows of `queries` [Q, 3] and [E] rows of `points` [N, 3] that are closer than `radius`.
 
-    Only members of one group pair up. Without `points` the queries pair with each other, both ways,
-    and each with itself. A query's pairs follow one another. Time and memory follow their number.
+    Only members of one group pair up, so a point in group -1 is passed over by other queries.
+    Without `points` the queries pair with each other, both ways, and each with itself. A query's
+    pairs follow one another. Time and memory follow their number.
     """
 
     def by_cell(xyz: Tensor, groups: Tensor | int) -> tuple[Tensor, Tensor, Tensor]:
-        keys, rows = sort_keys(pack((xyz / radius).floor(), groups))
+        keys, rows = sort_keys(pack_points(xyz, radius, groups))
         return xyz.index_select(0, rows), keys, rows
 
     asking = by_cell(queries, query_groups)
@@ -35,15 +38,20 @@ def pairs_within(
     )
 
 
+def runs_around(query_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+    """[Q * 9] first rows and lengths of the sorted `keys` in the columns around each query."""
+    middles = (query_keys[:, None] + upload(COLUMNS, keys.device)).flatten()
+    starts = torch.searchsorted(keys, middles - 1)
+    return starts, torch.searchsorted(keys, middles + 1, right=True) - starts
+
+
 @Primitive
 def sorted_pairs(
     queries: Tensor, query_keys: Tensor, query_rows: Tensor,
     points: Tensor, keys: Tensor, rows: Tensor, radius: float,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     """The pairs of rows among points that are sorted by their cells of size `radius`."""
-    middles = (query_keys[:, None] + keys.new_tensor(COLUMNS)).flatten()
-    starts = torch.searchsorted(keys, middles - 1)
-    sizes = torch.searchsorted(keys, middles + 1, right=True) - starts
+    starts, sizes = runs_around(query_keys, keys)
     run = torch.repeat_interleave(sizes)
     second = torch.arange(len(run), device=keys.device) + (starts - sizes.cumsum(0) + sizes)[run]
     first = run // len(COLUMNS)

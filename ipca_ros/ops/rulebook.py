@@ -7,6 +7,7 @@ import torch
 from numba import prange
 from torch import Tensor
 
+from ipca_ros.basics.device import upload
 from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
@@ -26,7 +27,7 @@ class Rulebook:
 @Primitive
 def neighbour_table(keys: Tensor) -> Tensor:
     """[27, V] int32 rows of the neighbours of [V] sorted keys."""
-    wanted = keys + keys.new_tensor([column + z for column in COLUMNS for z in (-1, 0, 1)])[:, None]
+    wanted = keys + upload([[column + z] for column in COLUMNS for z in (-1, 0, 1)], keys.device)
     rows = torch.searchsorted(keys, wanted, out_int32=True).clamp(max=len(keys) - 1)
     return torch.where(keys[rows] == wanted, rows, -1)
 

@@ -1,8 +1,9 @@
-"""The innermost loops of the sparse convolution, as vector code that Numba inlines.
+"""Innermost loops, as vector code that Numba inlines.
 
-Both keep a tile of rows x `vectors` x LANES sums in registers and add one outer product to it a
-step. LLVM maps the vectors onto whatever the processor has. Operands are float32, or else int32
-that each hold two bfloat16, of which one instruction adds both products.
+Those of the sparse convolution keep a tile of rows x `vectors` x LANES sums in registers and add
+one outer product to it a step. LLVM maps the vectors onto whatever the processor has. Operands are
+float32, or else int32 that each hold two bfloat16 or two int16, of which one instruction adds both
+products.
 """
 
 from collections.abc import Callable
@@ -15,14 +16,16 @@ from numba.extending import intrinsic
 
 LANES = 16
 # AVX-512 has four times the register space of AVX2 and NEON, and takes a tile that much larger.
-_FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()  # type: ignore[attr-defined]
-WIDE = "+avx512f" in _FEATURES
-BFLOAT16 = "+avx512bf16" in _FEATURES
+FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()  # type: ignore[attr-defined]
+WIDE = "+avx512f" in FEATURES
+BFLOAT16 = "+avx512bf16" in FEATURES
+# Where this holds, one instruction multiplies pairs of int16, twice as many as of float32.
+INT16 = ("+avx512bw" if WIDE else "+avx2") in FEATURES
 PAIRS = 8 if WIDE else 6  # rows of the forward tile
 CHANNELS = 8 if WIDE else 4  # rows of the gradient's tile; a divisor of LANES
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_INDEX = ir.IntType(64)
+_INDEX, _WORD = ir.IntType(64), ir.IntType(32)
 
 
 class _Array:
@@ -41,6 +44,21 @@ class _Array:
         return self._builder.load(self._builder.gep(self._array.data, [index]))
 
 
+def _vector_at(builder: Any, address: Any, number: int = 0, lanes: int = LANES) -> Any:
+    kind = ir.VectorType(address.type.pointee, lanes)
+    return builder.bitcast(builder.gep(address, [_INDEX(number * lanes)]), kind.as_pointer())
+
+
+def _spread(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
+    vector = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, _WORD(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_WORD, lanes)(None))
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [each.type for each in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 def _accumulate(
     builder: Any,
     vectors: int,
@@ -50,31 +68,22 @@ def _accumulate(
 ) -> None:
     """Emit `sums[r][:] += scalars[r] * row[:]` for each step; `operands` gives their addresses."""
 
-    def vector_at(address: Any, number: int) -> Any:
-        kind = ir.VectorType(address.type.pointee, LANES)
-        return builder.bitcast(builder.gep(address, [_INDEX(number * LANES)]), kind.as_pointer())
-
     def multiply_add(a: Any, b: Any, total: Any) -> Any:
         if a.type == _VECTOR:
             name, arguments = f"llvm.fmuladd.v{LANES}f32", [a, b, total]
         else:
             name, arguments = "llvm.x86.avx512bf16.dpbf16ps.512", [total, a, b]
-        kind = ir.FunctionType(_VECTOR, [each.type for each in arguments])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+        return _call(builder, name, _VECTOR, *arguments)
 
-    first_lane = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-    homes = [[vector_at(address, v) for v in range(vectors)] for address in sums]
+    homes = [[_vector_at(builder, address, v) for v in range(vectors)] for address in sums]
     tile = [
         [cgutils.alloca_once_value(builder, builder.load(h, align=4)) for h in row] for row in homes
     ]
     with cgutils.for_range(builder, steps) as loop:
         scalars, address = operands(loop.index)
-        row = [builder.load(vector_at(address, v), align=4) for v in range(vectors)]
+        row = [builder.load(_vector_at(builder, address, v), align=4) for v in range(vectors)]
         for scalar, registers in zip(scalars, tile, strict=True):
-            lane = builder.insert_element(
-                row[0].type(None), builder.load(scalar), ir.IntType(32)(0)
-            )
-            spread = builder.shuffle_vector(lane, lane, first_lane)
+            spread = _spread(builder, builder.load(scalar))
             for vector, register in zip(row, registers, strict=True):
                 builder.store(multiply_add(spread, vector, builder.load(register)), register)
     for addresses, registers in zip(homes, tile, strict=True):
@@ -159,3 +168,111 @@ def _interleave(_: Any, halves: Any, low: Any, high: Any, words: Any, row: Any) 
 
 
 interleave: Any = intrinsic(_interleave)
+
+
+def _int16_tile(vectors: int) -> Any:
+    lanes = LANES if WIDE else LANES // 2  # of one register
+    registers = range(vectors * LANES // lanes)
+    halves, sums = ir.VectorType(ir.IntType(16), 2 * lanes), ir.VectorType(_WORD, lanes)
+    floats = ir.VectorType(ir.FloatType(), lanes)
+    # LLVM joins this and the addition after it into one instruction where there is VNNI.
+    products = "llvm.x86.avx512.pmaddw.d.512" if WIDE else "llvm.x86.avx2.pmadd.wd"
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        x, steps, weight, out, sources, targets = (
+            _Array(context, builder, signature.args[n], values[n]) for n in range(6)
+        )
+        first, weight_row, column = values[6:]
+        pairs = [builder.add(first, _INDEX(r)) for r in range(PAIRS)]
+        rows = [x.at(builder.zext(sources.item(pair), _INDEX), _INDEX(0)) for pair in pairs]
+        tile = [[cgutils.alloca_once_value(builder, sums(None)) for _ in registers] for _ in pairs]
+        with cgutils.for_range(builder, x.width) as loop:
+            address = weight.at(builder.add(weight_row, loop.index), column)
+            places = (_vector_at(builder, address, r, lanes) for r in registers)
+            matrix = [builder.bitcast(builder.load(each, align=4), halves) for each in places]
+            for row, totals in zip(rows, tile, strict=True):
+                word = builder.load(builder.gep(row, [loop.index]))
+                spread = builder.bitcast(_spread(builder, word, lanes), halves)
+                for vector, total in zip(matrix, totals, strict=True):
+                    product = _call(builder, products, sums, spread, vector)
+                    builder.store(builder.add(builder.load(total), product), total)
+        for pair, totals in zip(pairs, tile, strict=True):
+            step = _spread(builder, steps.item(builder.zext(sources.item(pair), _INDEX)), lanes)
+            address = out.at(builder.zext(targets.item(pair), _INDEX), column)
+            for register, total in zip(registers, totals, strict=True):
+                home = _vector_at(builder, address, register, lanes)
+                terms = (
+                    builder.sitofp(builder.load(total), floats),
+                    step,
+                    builder.load(home, align=4),
+                )
+                result = _call(builder, f"llvm.fmuladd.v{lanes}f32", floats, *terms)
+                builder.store(result, home, align=4)
+
+    @intrinsic
+    def tile(
+        _: Any, x: Any, steps: Any, weight: Any, out: Any, sources: Any, targets: Any,
+        first: Any, weight_row: Any, column: Any,
+    ) -> Any:  # fmt: skip
+        """As `_forward` on words of two int16. A row of x counts in its own float32 `steps`."""
+        return types.void(x, steps, weight, out, sources, targets, *[types.int64] * 3), generate
+
+    return tile
+
+
+int16_1, int16_2, int16_3 = (_int16_tile(vectors) for vectors in (1, 2, 3))
+
+
+def _quantise(_: Any, x: Any, affine: Any, words: Any, row: Any, limit: Any) -> Any:
+    """words[row] gets max(x[row] * affine[0] + affine[1], affine[2]) as int16 within the limit.
+
+    The result is what one step of those integers is worth. LANES divides a row.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source, terms, target = (
+            _Array(context, builder, signature.args[n], values[n]) for n in range(3)
+        )
+        row, limit = values[3:]
+
+        def greater(a: Any, b: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+        def activated(column: Any) -> Any:
+            places = source.at(row, column), *(terms.at(_INDEX(n), column) for n in range(3))
+            *operands, least = (builder.load(_vector_at(builder, p), align=4) for p in places)
+            return greater(_call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *operands), least)
+
+        def columns() -> Any:
+            return cgutils.for_range_slice(builder, _INDEX(0), source.width, _INDEX(LANES))
+
+        # The start is not zero, so that a row of zeros can be divided by it.
+        largest = cgutils.alloca_once_value(builder, _VECTOR([1e-20] * LANES))
+        with columns() as (column, _):
+            size = _call(builder, f"llvm.fabs.v{LANES}f32", _VECTOR, activated(column))
+            builder.store(greater(size, builder.load(largest)), largest)
+        # Floats that are not negative sort as their bits do, whose maximum is the quicker.
+        bits = builder.bitcast(builder.load(largest), ir.VectorType(_WORD, LANES))
+        top = _call(builder, f"llvm.vector.reduce.smax.v{LANES}i32", _WORD, bits)
+        top = builder.bitcast(top, ir.FloatType())
+        factor, narrow = _spread(builder, builder.fdiv(limit, top)), ir.IntType(16)
+        start = builder.bitcast(target.at(row, _INDEX(0)), narrow.as_pointer())
+        with columns() as (column, _):
+            scaled = builder.fmul(activated(column), factor)
+            rounded = _call(builder, f"llvm.rint.v{LANES}f32", _VECTOR, scaled)
+            place = _vector_at(builder, builder.gep(start, [column]))
+            builder.store(builder.fptosi(rounded, ir.VectorType(narrow, LANES)), place, align=2)
+        return builder.fdiv(top, limit)
+
+    return types.float32(x, affine, words, types.int64, types.float32), generate
+
+
+quantise: Any = intrinsic(_quantise)
+
+
+def _count_bits(_: Any, word: Any) -> Any:
+    """How many bits of an int64 are set."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+count_bits: Any = intrinsic(_count_bits)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ipca_ros.errors import InputError
 from ipca_ros.ops.grid import Convolution
-from ipca_ros.ops.keys import GROUP_STEP, unpack
+from ipca_ros.ops.keys import group_of, unpack
 from ipca_ros.ops.norm import Norm, norm_relu
 
 _COARSEST = 128  # cells; spconv's grid starts and ends on it, so that every level's cells are ours
@@ -50,7 +50,7 @@ class SpconvGrids:
         self._layers: dict[int, Any] = {}
 
     def __call__(self, keys: Tensor) -> "_Grid":
-        cells, group = unpack(keys), keys // GROUP_STEP
+        cells, group = unpack(keys), group_of(keys)
         cells -= cells.amin(0) // _COARSEST * _COARSEST
         shape = ((cells.amax(0) // _COARSEST + 1) * _COARSEST).tolist()
         indices = torch.cat([group[:, None], cells], 1).int()

@@ -6,7 +6,7 @@ import sys
 import triton
 from triton.backends.compiler import GPUTarget
 
-from ipca_ros.cuda_ops import conv, graph
+from ipca_ros.cuda_ops import conv, graph, neighbours
 
 
 def compiled(kernel, types, **constants):
@@ -34,15 +34,18 @@ def every_kernel():
         widths = {"INPUTS": 256, "OUTPUTS": 128}  # these take the largest tiles
         yield compiled(
             conv.convolve_kernel, f"{kind} {kind} *i32 {kind} {kind} " + "*fp32 " * 4 + "i32",
-            OFFSETS=27, **widths, NORM=True, ADD=True, **conv.forward_tile(10**6, 256, 128, size),
+            OFFSETS=27, **widths, NORM=True, ADD=True, **conv.forward_tile(256, 128, size),
         )  # fmt: skip
         yield compiled(
             conv.weight_gradient_kernel, f"{kind} {kind} *i32 *fp32 i32",
-            **widths, **conv.gradient_tile(10**6, 256, 128),
+            **widths, **conv.gradient_tile(256, 128),
         )  # fmt: skip
     yield compiled(graph.link_kernel, "*i32 *i64 *i64 i32", BLOCK=256)
     yield compiled(graph.roots_kernel, "*i32 *i64 i32", BLOCK=256)
     yield compiled(graph.cheapest_kernel, "*i64 *i64 *i64 *fp32 *fp32 i32", BLOCK=256)
+    for write in (False, True):
+        kinds = "*fp32 *i64 *fp32 " + "*i64 " * 6 + "fp32 i32"
+        yield compiled(neighbours.pairs_kernel, kinds, WRITE=write, BLOCK=128)
 
 
 if __name__ == "__main__":

@@ -23,4 +23,4 @@ def test_the_kernels_compile_and_fit(architecture, shared_memory):
     assert defined and {kernel["name"].split()[0] for kernel in compiled} == defined
     for kernel in compiled:
         assert kernel["bytes"] > 0 and kernel["shared"] <= shared_memory * 1024, kernel
-        assert kernel["tensor cores"] == ("*fp" in kernel["name"]), kernel
+        assert kernel["tensor cores"] == kernel["name"].startswith(("convolve", "weight")), kernel

@@ -1,16 +1,21 @@
 import copy
+from functools import partial
+from importlib import import_module
 
 import pytest
 import torch
 from helpers import TINY
 
+from harness.waits import TRITON_WAITS, counting
 from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.ops.conv import sparse_conv
 from ipca_ros.ops.dispatch import twins_only
-from ipca_ros.ops.graph import cheapest_edges, components
+from ipca_ros.ops.graph import cheapest_edges, lowest_nodes
 from ipca_ros.ops.grid import SparseGrid
 from ipca_ros.ops.keys import pack
+from ipca_ros.ops.neighbours import pairs_within, sorted_pairs
 from ipca_ros.ops.norm import Norm
+from ipca_ros.ops.rulebook import Rulebook
 
 precisions = pytest.mark.parametrize(
     ("kind", "tolerance"), [(torch.float32, 1e-4), (torch.float16, 2e-2)], ids=["single", "half"]
@@ -50,8 +55,8 @@ def test_convolutions_and_gradients_equal_the_twins(
 
 
 def test_a_gradient_is_summed_over_spans_of_rows(kernels, device):
-    x, grad = torch.randn(2, 700, 16, device=device)
-    table = torch.randint(-1, 700, (1, 700), dtype=torch.int32, device=device)
+    x, grad = torch.randn(2, 1300, 16, device=device)
+    table = torch.randint(-1, 1300, (1, 1300), dtype=torch.int32, device=device)
     wanted = (x[table[0]] * (table.T >= 0)).T @ grad
     assert_agree(kernels[sparse_conv].weight_gradient(x, grad, table)[0], wanted, 1e-3)
 
@@ -82,14 +87,79 @@ def test_a_unet_in_half_precision_equals_the_twins_in_single(kernels, device, mo
 @pytest.mark.parametrize("edges", [0, 200, 450, 3000])
 def test_graph_kernels_equal_the_twins(kernels, device, edges):
     ends = torch.randint(700, (2, edges), device=device)
-    assert_agree(kernels[components](700, *ends), components.twin(700, *ends), 0)
+    assert_agree(kernels[lowest_nodes](700, *ends), lowest_nodes.twin(700, *ends), 0)
     graph = *ends, torch.rand(edges, device=device).round(decimals=1), torch.rand(700).to(device)
     assert torch.equal(kernels[cheapest_edges](*graph), cheapest_edges.twin(*graph))
 
 
 def test_a_long_chain_in_any_order_is_one_component(kernels, device):
     nodes = torch.randperm(600, device=device)
-    assert kernels[components](600, nodes[1:], nodes[:-1])[1] == 1
+    assert not kernels[lowest_nodes](600, nodes[1:], nodes[:-1]).any()
+
+
+@pytest.mark.parametrize(("queries", "points"), [(200, 300), (1, 40), (0, 5), (5, 0)])
+def test_the_search_lists_the_twins_pairs(kernels, device, monkeypatch, queries, points):
+    a, b = (torch.randint(12, (n, 3), device=device) / 4 for n in (queries, points))
+    groups = [torch.randint(-1, 2, (len(each),), device=device) for each in (a, b)]
+    with twins_only():
+        wanted = pairs_within(0.9, a, groups[0], b, groups[1])
+    monkeypatch.setitem(sorted_pairs.kernels, device.type, kernels[sorted_pairs])
+    assert_agree(pairs_within(0.9, a, groups[0], b, groups[1]), wanted, 0)
+
+
+def launch_all(kernels, device, rows):
+    """Each kernel once. Rows of a matrix lie at addresses that change with its width."""
+    first, second = torch.randint(rows, (2, rows), device=device)
+    weights, limit = torch.rand(2, rows, device=device)
+    xyz, keys = torch.rand(rows, 3, device=device), torch.arange(rows, device=device)
+    rules = Rulebook(torch.stack([first, second]).int()[1:])
+    x = torch.rand(rows, 128, device=device, requires_grad=True)
+    weight = torch.rand(1, 128, 128, device=device, requires_grad=True)
+    yield lowest_nodes, lambda: kernels[lowest_nodes](rows, first, second)
+    yield cheapest_edges, lambda: kernels[cheapest_edges](first, second, weights, limit)
+    yield sorted_pairs, lambda: kernels[sorted_pairs](*(xyz, keys, keys) * 2, 0.1)
+    yield sparse_conv, lambda: kernels[sparse_conv](x, weight, rules).sum().backward()
+
+
+def intercept_launches(monkeypatch):
+    """No kernel runs. The result collects what Triton would compile a kernel anew for."""
+    variants = set()
+
+    def launch(kernel, *args, **constants):
+        given = dict(zip(kernel.arg_names, args, strict=False)) | constants
+        key = [kernel.fn.__name__]
+        for name, value in given.items():
+            free = name in (getattr(kernel, "kwargs", vars(kernel)).get("do_not_specialize") or ())
+            if isinstance(value, torch.Tensor):
+                key.append((value.dtype, free or value.data_ptr() % 16 == 0))
+            elif isinstance(value, int) and not name.isupper():
+                key.append(free or (value == 1, value % 16 == 0))
+            else:
+                key.append(value)
+        variants.add(tuple(key))
+
+    kind = type(import_module("ipca_ros.cuda_ops.conv").convolve_kernel)
+    monkeypatch.setattr(kind, "__getitem__", lambda kernel, _: partial(launch, kernel))
+    return variants
+
+
+def test_a_growing_map_compiles_no_kernel_again(kernels, device, monkeypatch):
+    variants, counts = intercept_launches(monkeypatch), []
+    for rows in (64, 1, 333, 4097, 8193, 20_000):
+        for _, launch in launch_all(kernels, device, rows):
+            launch()
+        counts.append(len(variants))
+    assert counts == [7] * 6
+
+
+def test_the_launchers_wait_as_often_as_the_count_of_a_room_assumes(kernels, device, monkeypatch):
+    intercept_launches(monkeypatch)
+    found = {}
+    for primitive, launch in launch_all(kernels, device, 50):
+        with counting() as waits:
+            launch()
+        found[primitive] = waits.total()
+    assert found == TRITON_WAITS and found.keys() == kernels.keys()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

@@ -3,7 +3,8 @@ import torch
 
 from ipca_ros.cuda_ops import selfcheck
 from ipca_ros.ops.conv import sparse_conv
-from ipca_ros.ops.graph import cheapest_edges, components
+from ipca_ros.ops.graph import cheapest_edges, lowest_nodes
+from ipca_ros.ops.neighbours import sorted_pairs
 
 
 @pytest.fixture
@@ -13,11 +14,11 @@ def fault(kernels, device, monkeypatch):
 
 
 def test_the_registered_kernels_pass(fault, kernels):
-    assert set(kernels) == {sparse_conv, components, cheapest_edges}
+    assert set(kernels) == {sparse_conv, lowest_nodes, cheapest_edges, sorted_pairs}
     assert fault() == ""
 
 
-@pytest.mark.parametrize("primitive", [sparse_conv, components, cheapest_edges])
+@pytest.mark.parametrize("primitive", [sparse_conv, lowest_nodes, cheapest_edges, sorted_pairs])
 def test_a_wrong_kernel_is_named(fault, kernels, primitive):
     def wrong(*arguments):
         right = primitive.twin(*arguments)
@@ -41,5 +42,5 @@ def test_the_advice_fits_the_cause(fault, kernels, error, advice):
     def broken(*_):
         raise error
 
-    kernels[components] = broken
+    kernels[lowest_nodes] = broken
     assert str(error) in fault() and advice in fault()

@@ -40,3 +40,9 @@ def test_kernels_run_on_a_gpu_only_if_they_pass_their_check(monkeypatch, fault):
     chosen = engine.Engine(Settings())
     chosen.device = torch.device("cpu")
     assert chosen.warning == fault and runs_kernels(chosen, monkeypatch) == (not fault)
+
+
+def test_the_twins_run_until_the_kernels_are_compiled(monkeypatch):
+    chosen, answers = engine.Engine(Settings(device="cpu")), iter([True, False])
+    chosen.compiling = lambda: next(answers)
+    assert [runs_kernels(chosen, monkeypatch) for _ in range(2)] == [False, True]

@@ -69,5 +69,5 @@ def test_voting_agrees_with_the_all_pairs_algorithm(seed):
 def test_a_part_goes_whole_to_the_cluster_that_holds_most_of_it():
     part = torch.tensor([0] * 4 + [1] * 4 + [2] * 4 + [3])
     clusters = torch.tensor([5, 5, 5, 2, 2, -1, -1, -1, 5, 5, 5, -1, 7])
-    proposal, count = assign_parts(clusters, part, 4, GroupingConfig(part_share=0.5, min_voxels=2))
-    assert (proposal.tolist(), count) == ([0] * 4 + [-1] * 4 + [0] * 4 + [-1], 1)
+    config = GroupingConfig(part_share=0.5, min_voxels=2)
+    assert assign_parts(clusters, part, part.bincount(), config).tolist() == [0, -1, 0, -1]

@@ -3,10 +3,12 @@ import torch
 from torch.nn import functional
 
 from ipca_ros.ops.conv import sparse_conv
+from ipca_ros.ops.conv_int16 import Int16Conv
 from ipca_ros.ops.grid import SparseGrid
 from ipca_ros.ops.keys import pack
 from ipca_ros.ops.norm import Norm
 from ipca_ros.ops.rulebook import Rulebook
+from ipca_ros.ops.simd import INT16
 from ipca_ros.ops.spconv_engine import SpconvGrids
 
 SIDE = 10
@@ -119,3 +121,32 @@ def test_the_fused_norm_and_shortcut_equal_separate_steps(inputs, outputs, learn
     torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-3)
     if learning:
         assert torch.equal(torch.autograd.grad(got, add, wanted)[0], wanted)
+
+
+@pytest.mark.skipif(not INT16, reason="this processor takes float32")
+@pytest.mark.parametrize(("inputs", "outputs"), [(16, 16), (32, 48), (80, 64), (256, 112)])
+@pytest.mark.parametrize("normed", [False, True])
+@torch.no_grad()
+def test_int16_is_within_a_thousandth_of_float32(inputs, outputs, normed, threads):
+    grid, conv = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.3), Int16Conv()
+    coarse, down, up = grid.coarser
+    norm = Norm(*torch.rand(4, inputs) + 0.1) if normed else None
+    for source, step in ((grid, grid.submanifold), (grid, down), (coarse, up)):
+        # Rows differ in size a thousandfold, and some are zero.
+        sizes = 10 ** (3 * torch.rand(len(source.keys), 1)) * (
+            torch.rand(len(source.keys), 1) < 0.9
+        )
+        x, (offsets, rows) = torch.randn(len(sizes), inputs) * sizes, step.rules.sources.shape
+        given = x, torch.randn(offsets, inputs, outputs), step.rules, norm
+        add = torch.randn(rows, outputs) if normed else None
+        got, wanted = conv(*given, add), sparse_conv.twin(*given, add)
+        assert ((got - wanted).norm(dim=1) <= 2e-3 * wanted.norm(dim=1)).all()
+        assert 0 < (got - wanted).norm() < 1e-3 * wanted.norm()
+
+
+@pytest.mark.skipif(not INT16, reason="this processor takes float32")
+@torch.no_grad()
+def test_no_int16_sum_overflows():
+    rules = Rulebook(torch.arange(3).int()[None])
+    got = Int16Conv()(torch.full((3, 1024), 7.0), torch.full((1, 1024, 16), -3.0), rules)
+    torch.testing.assert_close(got, torch.full((3, 16), -21.0 * 1024))

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from ipca_ros.method.model.unet import NormReLU, mlp
+from ipca_ros.method.model.unet import NormReLU, Projection, mlp
 from ipca_ros.ops.segments import segment_max
 
 
 class _GraphLayer(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.mix = nn.Linear(2 * width, width, bias=False)  # W1 and W2, side by side
+        self.mix = Projection(2 * width, width)  # W1 and W2, side by side
         self.norm = NormReLU(width)
 
     def forward(self, parts: Tensor, edges: Tensor) -> Tensor:

@@ -1,17 +1,29 @@
 """The Semantic and IoU Criterion Nets (Sec. III-E), which judge each proposal as a whole."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ipca_ros.method.architecture import NetworkConfig
-from ipca_ros.method.model.unet import UNet, mlp
+from ipca_ros.method.model.unet import Projection, UNet, mlp
 from ipca_ros.method.scene import Scene
+from ipca_ros.ops.cells import pack_points
 from ipca_ros.ops.grid import Grid, GridMaker, SparseGrid
-from ipca_ros.ops.keys import GROUP_STEP, pack
+from ipca_ros.ops.keys import group_of
 from ipca_ros.ops.segments import segment_max, segment_mean
 from ipca_ros.ops.sorting import distinct
+
+
+class Members(NamedTuple):
+    """The M voxels that lie in masks, set by set and row by row."""
+
+    sets: int
+    set: Tensor  # [M]
+    row: Tensor  # [M]
+    mask: Tensor  # [M]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +38,25 @@ class Cubes:
     @classmethod
     def of(
         cls, mask: Tensor, count: int, features: Tensor, scene: Scene, config: NetworkConfig,
-        make_grid: GridMaker = SparseGrid, cues: Tensor | None = None,
+        make_grid: GridMaker = SparseGrid, cues: Callable[[Members], Tensor] | None = None,
     ) -> "Cubes":  # fmt: skip
         """From [S, V] sets of masks, numbered below `count` or -1, and [V, C] features.
 
-        [M, 3] `cues`, one for each member of a mask, take the place of the voxels' positions.
+        The members' [M, 3] `cues` take the place of their positions.
         """
         sets, rows = torch.nonzero(mask >= 0).T
-        mask, xyz = mask[sets, rows], scene.xyz[rows]
+        members = Members(len(mask), sets, rows, mask[sets, rows])
+        mask, xyz = members.mask, scene.xyz.index_select(0, rows)
         low, high = -segment_max(-xyz, mask, count), segment_max(xyz, mask, count)
         scale = ((config.cube - 0.01) / (high - low).amax(1)).clamp(max=config.cube_resolution)
-        local = xyz - ((low + high) / 2)[mask]
-        cells = (local * scale[mask, None] + config.cube / 2).floor()
-        keys, cell = distinct(pack(cells, mask))
+        local = xyz - ((low + high) / 2).index_select(0, mask)
+        places = local * scale.index_select(0, mask)[:, None] + config.cube / 2
+        keys, cell = distinct(pack_points(places, 1, mask))
         inputs = features.index_select(0, rows)
         if config.layers == "paper":
-            inputs = torch.cat([scene.position[rows] if cues is None else cues, local, inputs], 1)
-        return cls(
-            make_grid(keys), keys // GROUP_STEP, segment_mean(inputs, cell, len(keys)), count
-        )
+            position = cues(members) if cues else scene.position[rows]
+            inputs = torch.cat([position, local, inputs], 1)
+        return cls(make_grid(keys), group_of(keys), segment_mean(inputs, cell, len(keys)), count)
 
 
 class CriterionNet(nn.Module):
@@ -57,7 +69,7 @@ class CriterionNet(nn.Module):
             self.unet = UNet(None, widths, blocks, config.leak)
             self.head: nn.Module = nn.Linear(width, outputs)
         else:
-            self.embed = nn.Linear(6 + config.widths[0], width, bias=False)
+            self.embed = Projection(6 + config.widths[0], width)
             self.unet = UNet(width, widths, blocks)
             self.head = mlp(width, 2 * width, outputs)
 

@@ -15,7 +15,6 @@ from ipca_ros.method.model.pairs import PairNet
 from ipca_ros.method.model.released import ReleasedCAN, ReleasedIPN
 from ipca_ros.method.model.unet import UNet, mlp
 from ipca_ros.method.scene import INPUT_CHANNELS, Scene
-from ipca_ros.ops.segments import segment_mean
 
 
 class IPCA(nn.Module):
@@ -45,15 +44,16 @@ class IPCA(nn.Module):
         self.register_buffer("class_voxels", torch.zeros(classes))
 
     def classify(self, features: Tensor, scene: Scene) -> tuple[Tensor | None, Tensor]:
-        """From [V, C] features: [V, classes] logits if there is such a head, and [P, classes]."""
-        voxel_logits = self.voxel_classes(features) if self.voxel_classes else None
+        """From [V, C] features: [V, classes] logits for a loss on that head, and [P, classes]."""
         if not (self.ipn and self.can):  # Each voxel is a part.
-            assert voxel_logits is not None
-            return None, voxel_logits
+            assert self.voxel_classes
+            return None, self.voxel_classes(features)
         part_logits = self.can(self.ipn(features, scene), scene.part_edges)
-        if voxel_logits is not None:
-            part_logits = part_logits + segment_mean(voxel_logits, scene.part, len(part_logits))
-        return voxel_logits, part_logits
+        if not self.voxel_classes:
+            return None, part_logits
+        # The head is linear, so the mean of its logits is its logits of the mean.
+        part_logits = part_logits + self.voxel_classes(scene.part_means(features))
+        return self.voxel_classes(features) if torch.is_grad_enabled() else None, part_logits
 
     def judge(self, cubes: Cubes) -> tuple[Tensor, Tensor, Tensor]:
         """Logits of the proposals: [L, classes], [L] of IoU, and [L] of being an object.

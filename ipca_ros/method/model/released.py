@@ -14,7 +14,7 @@ _PARTS = 512  # at a time, since each has a square of distances
 def scattered_samples(part: Tensor, count: int) -> Tensor:
     """[P, count] voxels. A neighbourhood is the first in reach, so their order must not cluster."""
     order = (torch.arange(count, device=part.device) * 0.6180339887 % 1).argsort()
-    return sample_parts(part, count)[:, order]
+    return sample_parts(part, torch.bincount(part), count)[:, order]
 
 
 def describe_samples(voxels: Tensor, features: Tensor, scene: Scene) -> tuple[Tensor, Tensor]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from ipca_ros.ops.conv import project
 from ipca_ros.ops.grid import Convolution, Grid
 from ipca_ros.ops.norm import EPSILON, Norm, norm_relu
 
@@ -46,9 +47,19 @@ class NormReLU(nn.BatchNorm1d):
         return nn.functional.leaky_relu_(x, self.leak) if self.leak else x.relu_()
 
 
+class Projection(nn.Linear):
+    """A linear layer with no bias, for many narrow rows."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return project(x, self.weight)
+
+
 def mlp(inputs: int, hidden: int, outputs: int, leak: float = 0) -> nn.Sequential:
     return nn.Sequential(
-        nn.Linear(inputs, hidden, bias=False), NormReLU(hidden, leak), nn.Linear(hidden, outputs)
+        Projection(inputs, hidden), NormReLU(hidden, leak), nn.Linear(hidden, outputs)
     )
 
 

@@ -116,7 +116,9 @@ def dense(rows):
 def scene():
     xyz, edges = 0.09 * CELLS + 0.01 * torch.rand(len(CELLS), 3), torch.tensor([[0, 1], [1, 0]])
     part = (CELLS[:, 0] - 4).clamp(min=0)
-    return Scene(pack(CELLS), xyz, xyz - 1, torch.randn(len(xyz), 6), part, edges)
+    return Scene(
+        pack(CELLS), xyz, xyz - 1, torch.randn(len(xyz), 6), part, edges, int(part.max()) + 1
+    )
 
 
 @pytest.fixture
