@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from ipca_ros.basics.device import upload
-from ipca_ros.maps.columns import Columns
+from ipca_ros.maps.column_grid import ColumnGrid
 from ipca_ros.maps.joining import Seen, join
 from ipca_ros.method.pipeline import FEW
 from ipca_ros.method.results import Labels
@@ -85,7 +85,7 @@ def _batches(tiles: Sequence[_Tile], most: float) -> list[list[_Tile]]:
     return batches
 
 
-def _label_batch(voxels: Voxels, columns: Columns, tiles: list[_Tile], label: Labeller) -> Seen:
+def _label_batch(voxels: Voxels, columns: ColumnGrid, tiles: list[_Tile], label: Labeller) -> Seen:
     """The tiles go through the method together, each in its own group of keys."""
     device, xy = voxels.keys.device, columns.xy
     # Voxels and columns both sort by x first, so the tiles lie within one run of the voxels.
@@ -117,7 +117,7 @@ def label_in_tiles(
 
     None if no tile has more than a few strays.
     """
-    columns = Columns.of(voxels)
+    columns = ColumnGrid.of(voxels)
     every, longest = np.arange(len(columns.keys)), max(side, 2 * MARGIN) / columns.width
     owner, tiles = np.empty(len(every), np.int32), []
     pieces = _cut(every, columns.xy, columns.sizes, _scaled(TILE, voxels), round(longest))

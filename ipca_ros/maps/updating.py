@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ipca_ros.basics.device import download
-from ipca_ros.maps.columns import Columns
+from ipca_ros.maps.column_grid import ColumnGrid
 from ipca_ros.method.results import Labels
 from ipca_ros.method.voxels import Voxels
 from ipca_ros.ops.comparing import same_rows
@@ -65,7 +65,7 @@ def update(
     missing = torch.ones(len(old_keys) + 1, dtype=torch.bool, device=earlier.device)
     gone = torch.nonzero(missing.index_fill_(0, earlier + 1, False)[1:])[:, 0]
 
-    columns = Columns.of(voxels)
+    columns = ColumnGrid.of(voxels)
     changed = column_of(torch.cat([voxels.keys[fresh], old_keys[gone]]), columns.bits)
     in_changed = columns.voxels_of(columns.near(download(changed)[0], 0))
     before = look_up(last.labels.proposal, earlier)

@@ -16,7 +16,7 @@ _WIDTH = 0.2  # metres, about; narrower columns follow a change more closely, bu
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class ColumnGrid:
     keys: np.ndarray  # [C] sorted, as `column_of` gives them
     sizes: np.ndarray  # [C] voxels
     of_voxel: Tensor  # [V] rows of the columns, on the voxels' device
@@ -24,7 +24,7 @@ class Columns:
     width: float  # metres
 
     @classmethod
-    def of(cls, voxels: Voxels) -> "Columns":
+    def of(cls, voxels: Voxels) -> "ColumnGrid":
         bits = max(round(math.log2(_WIDTH / voxels.size)), 0)
         keys, of_voxel = distinct_valid(column_of(voxels.keys, bits))
         on_host, sizes = download(keys, segment_count(of_voxel, len(keys)))
