@@ -46,12 +46,29 @@ class Embedded:
     truth: dict[int, int]  # each object's NYU40 class
     held: set[int]  # the classes that the room holds
     seconds: float  # of one core, to embed its objects
+    classes: tuple[str, ...] = CLASSES  # the 3D model's
 
     def by_look(self) -> "Embedded":
-        return replace(self, objects=tuple(replace(each, hypotheses=()) for each in self.objects))
+        objects = tuple(replace(each, hypotheses=()) for each in self.objects)
+        return replace(self, objects=objects, classes=())
 
     def by_shape(self) -> "Embedded":
         return replace(self, embeddings={id: 0 * each for id, each in self.embeddings.items()})
+
+    def unaware_of(self, name: str) -> "Embedded":
+        """With the same masks, as if the 3D model had no class for that name."""
+        meant = classes_meant(name, self.classes)
+        objects = tuple(
+            replace(each, hypotheses=tuple(h for h in each.hypotheses if h.label not in meant))
+            for each in self.objects
+        )
+        classes = tuple(each for each in self.classes if each not in meant)
+        return replace(self, objects=objects, classes=classes)
+
+    def answers(self, encoder: Encoder, text: str, min_score: float) -> list[int]:
+        """The true class of each answer."""
+        ranked = encoder.rank(text, self.objects, self.embeddings, min_score, self.classes)
+        return [self.truth[id] for id, _ in ranked]
 
 
 def embed_rooms(segmenter: Segmenter, encoder: Encoder, data: Path) -> list[Embedded]:
@@ -63,7 +80,8 @@ def embed_rooms(segmenter: Segmenter, encoder: Encoder, data: Path) -> list[Embe
             embeddings = {id: encoder.embed(crop) for id, crop in crops(result, result.objects)}
         seconds = time.thread_time() - started
         truth = {id: np.bincount(nyu40[result.instance == id]).argmax() for id in embeddings}
-        rooms.append(Embedded(result.objects, embeddings, truth, set(nyu40.tolist()), seconds))
+        held = set(nyu40.tolist())
+        rooms.append(Embedded(result.objects, embeddings, truth, held, seconds, result.classes))
     return rooms
 
 
@@ -74,16 +92,19 @@ def outcomes(encoder: Encoder, rooms: list[Embedded], min_score: float) -> dict[
         # A room that is labelled only with the benchmark's classes may hold any of the others.
         complete = not room.held <= {0, *NYU40_IDS}
         for kind, name in NYU40.items():
-            answers = encoder.rank(name, room.objects, room.embeddings, min_score)
+            answers = room.answers(encoder, name, min_score)
+            unaided = room.unaware_of(name).answers(encoder, name, min_score)
             group = "in" if classes_meant(name, CLASSES) else "outside"
             if kind in room.held:
-                right = bool(answers) and room.truth[answers[0][0]] == kind
+                right = answers[:1] == [kind]
                 cases["Held: the first answer is right"].append(right)
                 cases[f"Held, {group} the model's list"].append(right)
+                cases["Held, as if outside the list"].append(unaided[:1] == [kind])
                 cases["Held: some object is such a thing"].append(kind in room.truth.values())
             elif complete or kind in NYU40_IDS:
                 cases["Absent: there is no answer"].append(not answers)
                 cases[f"Absent, {group} the model's list"].append(not answers)
+                cases["Absent, as if outside the list"].append(not unaided)
     return cases
 
 
@@ -103,7 +124,7 @@ def report(encoder: Encoder, rooms: list[Embedded]) -> None:
         "As shipped": outcomes(encoder, rooms, MIN_SCORE),
         "No least score": outcomes(encoder, rooms, 0),
         "Look alone, no least score": outcomes(encoder, [r.by_look() for r in rooms], 0),
-        "Shape alone, no least score": outcomes(encoder, [r.by_shape() for r in rooms], 0),
+        "Shape alone": outcomes(encoder, [r.by_shape() for r in rooms], MIN_SCORE),
     }
     rows = [
         [f"{name}, of {len(cases)}"]

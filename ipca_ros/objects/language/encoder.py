@@ -14,18 +14,19 @@ import torch
 from platformdirs import user_cache_path
 
 from ipca_ros.basics.atomic import write_atomically
+from ipca_ros.basics.classes import CLASSES
 from ipca_ros.cloud import Instance
 from ipca_ros.errors import InputError, blaming, decoding
 from ipca_ros.objects.language.crops import Crop
 from ipca_ros.objects.language.ranking import MIN_SCORE, match_scores, plain_words
 from ipca_ros.objects.language.views import draw_views
-from ipca_ros.objects.language.vocabulary import NAMES
+from ipca_ros.objects.language.vocabulary import TEXTS
 from ipca_ros.ops.simd import BFLOAT16
 from ipca_ros.ops.threads import fixed_threads
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
 
-_PROMPT = "a blurry 3d scan of a {} in a room."  # which is what the views are
+_PROMPT = "a photo of a {}."
 _TEXTS_AT_ONCE = 8  # Larger batches are no faster on one core.
 # A processor with instructions for bfloat16 is faster with it, and any other is much slower.
 _PRECISION = torch.bfloat16 if BFLOAT16 else torch.float32
@@ -43,7 +44,7 @@ class Encoder:
         # On one thread. An OpenMP team beside the segmenter's would slow both.
         with fixed_threads(1):
             self._model, self._tokenizer = _load(self.name)
-            self._vocabulary = self._cached_vocabulary()  # [len(NAMES), D]
+            self._vocabulary = self._cached_vocabulary()  # [len(TEXTS), D]
 
     @torch.inference_mode()
     def embed(self, crop: Crop) -> np.ndarray:
@@ -56,11 +57,12 @@ class Encoder:
 
     def rank(
         self, text: str, objects: Sequence[Instance], embeddings: Mapping[int, np.ndarray],
-        min_score: float = MIN_SCORE,
+        min_score: float = MIN_SCORE, classes: Sequence[str] = CLASSES,
     ) -> list[tuple[int, float]]:  # fmt: skip
         """The ids of the objects that fit `text`, each with a score from 0 to 1, best first.
 
         An empty list means that nothing here is like that. Objects with no embedding are left out.
+        `classes` are those of the model that found the objects.
         """
         words = plain_words(text)
         objects = [each for each in objects if each.id in embeddings]
@@ -68,8 +70,8 @@ class Encoder:
             return []
         if any(embeddings[each.id].shape != self._vocabulary.shape[1:] for each in objects):
             raise InputError(f"the objects were embedded by another model than {self.name}")
-        if words in NAMES:
-            query = self._vocabulary[NAMES.index(words)]
+        if words in TEXTS:
+            query = self._vocabulary[TEXTS.index(words)]
         else:
             with fixed_threads(1):
                 query = self._embed_texts([words])[0]
@@ -77,7 +79,8 @@ class Encoder:
         views = torch.from_numpy(np.array([embeddings[each.id] for each in objects]))
         # einsum stays on this thread, where a matrix product would wake a pool of them.
         cosines = np.einsum("ld,td->lt", _unit_rows(views), np.vstack([query, self._vocabulary]))
-        scores = match_scores(words, cosines * self._model.logit_scale.exp().item(), objects)
+        logits = cosines * self._model.logit_scale.exp().item()
+        scores = match_scores(words, logits, objects, classes)
         order = np.argsort(-scores, kind="stable")
         return [(objects[row].id, float(scores[row])) for row in order if scores[row] >= min_score]
 
@@ -94,15 +97,15 @@ class Encoder:
         return _unit_rows(torch.cat([self._model.text_model(b).pooler_output for b in batches]))
 
     def _cached_vocabulary(self) -> np.ndarray:
-        """The vectors of `NAMES`, which take many seconds, and so are kept in the user's cache."""
+        """The vectors of `TEXTS`, which take many seconds, and so are kept in the user's cache."""
         # One text's vector stands for the weights, which a folder may change under the same name.
-        probe = self._embed_texts(NAMES[:1])
-        digest = hashlib.sha256(probe.tobytes() + repr((_PROMPT, NAMES)).encode()).hexdigest()
+        probe = self._embed_texts(TEXTS[:1])
+        digest = hashlib.sha256(probe.tobytes() + repr((_PROMPT, TEXTS)).encode()).hexdigest()
         path = user_cache_path("ipca_ros") / f"vocabulary-{digest[:16]}.npy"
         if path.is_file():
             with blaming(path), decoding("a cached vocabulary, which may be deleted"):
                 return np.load(path)
-        vectors, file = self._embed_texts(NAMES), io.BytesIO()
+        vectors, file = self._embed_texts(TEXTS), io.BytesIO()
         np.save(file, vectors)
         try:
             write_atomically(path, file.getvalue())

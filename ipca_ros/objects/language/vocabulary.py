@@ -14,3 +14,12 @@ NAMES = (
     "vacuum cleaner", "broom", "fire extinguisher", "sign", "rack", "pallet", "cart", "barrel",
     "machine", "forklift", "robot",
 )  # fmt: skip
+
+# The background of a view is often one of the last two, so they never count against another.
+COLOURS = (
+    "white", "black", "brown", "red", "orange", "yellow", "green", "blue", "purple", "pink",
+    "grey", "beige",
+)  # fmt: skip
+CLEAR_COLOURS = len(COLOURS) - 2
+
+TEXTS = (*NAMES, *(f"{colour} object" for colour in COLOURS))

@@ -6,7 +6,6 @@ import { caption, cssColour, drawOverlay, roomCaption } from "./overlay.js";
 import { Points } from "./points.js";
 import { follow } from "./scene.js";
 
-const PICK_PIXELS = 40; // A click chooses the nearest object whose middle is this near.
 const UNCUT = 1e9; // metres; a height that nothing reaches
 
 const element = (id) => document.getElementById(id);
@@ -110,15 +109,18 @@ function choose(object) {
   refresh();
 }
 
-function pick([x, y]) {
+// Chooses the smallest object whose box lies around the pixel, since a large one is easy to hit.
+function pick(pixel) {
   if (!scene) return;
   const project = camera.projection();
-  const distance = (object) => {
-    const [column, line] = project(object.middle);
-    return Math.hypot(column - x, line - y);
+  const isHit = (object) => {
+    const ends = object.edges.map(project);
+    const spans = (axis) =>
+      ends.some((end) => end[axis] <= pixel[axis]) && ends.some((end) => end[axis] >= pixel[axis]);
+    return spans(0) && spans(1);
   };
-  const near = wantedObjects().filter((object) => distance(object) < PICK_PIXELS);
-  choose(near.sort((a, b) => distance(a) - distance(b))[0]);
+  const hits = wantedObjects().filter(isHit);
+  choose(hits.sort((a, b) => Math.hypot(...a.size) - Math.hypot(...b.size))[0]);
 }
 
 function seeAll() {

@@ -7,7 +7,7 @@ from ipca_ros import InputError
 from ipca_ros.basics.classes import CLASSES
 from ipca_ros.cloud import Hypothesis
 from ipca_ros.objects.language.ranking import MIN_SCORE, classes_meant, match_scores, plain_words
-from ipca_ros.objects.language.vocabulary import NAMES
+from ipca_ros.objects.language.vocabulary import NAMES, TEXTS
 
 
 @pytest.fixture
@@ -41,14 +41,23 @@ def test_an_empty_text_is_refused():
 
 
 def test_the_shape_decides_when_the_look_says_nothing(things):
-    objects, logits = things("sofa", "bed", "object", "kiln"), np.zeros((4, 1 + len(NAMES)))
+    objects, logits = things("sofa", "bed", "object", "kiln"), np.zeros((4, 1 + len(TEXTS)))
     for words, fitting in (("couch", [0]), ("kiln", [3]), ("giraffe", [])):
-        assert np.flatnonzero(match_scores(words, logits, objects) >= MIN_SCORE).tolist() == fitting
+        scores = match_scores(words, logits, objects, CLASSES)
+        assert np.flatnonzero(scores >= MIN_SCORE).tolist() == fitting
 
 
 def test_the_look_finds_what_has_no_class_and_chooses_within_a_class(things):
-    logits = np.zeros((2, 1 + len(NAMES)))
+    logits = np.zeros((2, 1 + len(TEXTS)))
     logits[1, 0] = 6
     for words, label in (("giraffe", "object"), ("blue bin", "bin")):
-        other, fitting = match_scores(words, logits, things(label, label))
+        other, fitting = match_scores(words, logits, things(label, label), CLASSES)
         assert fitting > max(2 * other, MIN_SCORE)
+
+
+def test_a_thing_of_another_colour_is_no_answer(things):
+    logits = np.zeros((1, 1 + len(TEXTS)))
+    logits[0, 1 + TEXTS.index("white object")] = 5
+    for words in ("bed", "white bed", "bed with a blue pillow", "blue bed", "gray bed"):
+        [score] = match_scores(words, logits, things("bed"), CLASSES)
+        assert (score >= MIN_SCORE) == (words not in ("blue bed", "gray bed"))
