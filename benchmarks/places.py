@@ -35,11 +35,11 @@ Found = tuple[Occupancy, tuple[Instance, ...], tuple[str, ...]]  # the last are 
 WANTED = ("chair", "sofa", "table", "desk", "bed")
 RADIUS = 0.3
 NYU40_FLOORS = 2, 20  # floor and floor mat
-# Seeds, rooms, storeys and sensors. "robot" is a low depth camera.
+# Seeds, rooms, storeys and sensors. "robot" is a low depth camera. No threshold was set on these.
 BUILDINGS = (
-    (800, 5, 1, "lidar"), (801, 20, 2, "lidar"), (802, 8, 1, "dome"), (803, 15, 3, "dome"),
-    (804, 10, 1, "robot"), (805, 12, 2, "robot"), (806, 9, 1, "lidar"), (807, 11, 1, "dome"),
-    (808, 10, 1, "robot"),
+    (900, 5, 1, "lidar"), (901, 20, 2, "lidar"), (902, 8, 1, "dome"), (903, 15, 3, "dome"),
+    (904, 10, 1, "robot"), (905, 12, 2, "robot"), (906, 9, 1, "lidar"), (907, 11, 1, "dome"),
+    (908, 10, 1, "robot"),
 )  # fmt: skip
 # Our kind for each of the generator's. Its labs, halls, shops, studios and utility rooms have none.
 KINDS = {
@@ -105,28 +105,45 @@ def goal_rows(segmenter: Segmenter, folders: Sequence[Path]) -> Iterator[list[st
         yield goal_row(folder.name, counts)
 
 
+def grid_over(corners: np.ndarray) -> np.ndarray:
+    """[N, 2] places 10 cm apart, over the bounds of [C, 2] corners."""
+    axes = map(np.arange, corners.min(0), corners.max(0), (0.1, 0.1))
+    return np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)
+
+
 def iou(first: np.ndarray, second: np.ndarray) -> float:
-    """Of two polygons of [C, 2] corners, counted on a grid of 10 cm."""
+    """Of two polygons of [C, 2] corners."""
     if (first.min(0) > second.max(0)).any() or (second.min(0) > first.max(0)).any():
         return 0.0
-    both = np.vstack([first, second])
-    axes = [np.arange(low, high, 0.1) for low, high in zip(both.min(0), both.max(0), strict=True)]
-    grid = np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)
+    grid = grid_over(np.vstack([first, second]))
     inside = [Polygon(each).contains_points(grid) for each in (first, second)]
     return (inside[0] & inside[1]).sum() / (inside[0] | inside[1]).sum()
+
+
+def is_mapped(room: TrueRoom, xyz: np.ndarray) -> bool:
+    """Whether nine tenths of a room have one of [N, 3] points within 30 cm, seen from above."""
+    grid = grid_over(room.corners)
+    grid = grid[Polygon(room.corners).contains_points(grid)]
+    near = ((xyz[:, :2] > room.corners.min(0)) & (xyz[:, :2] < room.corners.max(0))).all(1)
+    tree = KDTree(xyz[near][room.holds(xyz[near]), :2], balanced_tree=False)
+    return bool((tree.query(grid)[0] < 0.3).mean() > 0.9)
 
 
 def count_rooms(found: Found, truth: Sequence[TrueRoom]) -> Counter:
     occupancy, objects, classes = found
     layout = Layout().updated(occupancy, classes).with_rooms(objects)
     counts, matches = Counter(rooms=len(truth), given=len(layout.rooms)), {}
+    xyz = occupancy.level @ occupancy.rotation + occupancy.origin
     for number, room in enumerate(truth):
+        mapped = is_mapped(room, xyz)
+        counts["mapped"] += mapped
         for area in layout.rooms:
             outline = np.array(area.outline)
             overlap = iou(room.corners, outline[:, :2]) * (abs(outline[0, 2] - room.floor) < 1)
             if overlap > 0.5:
                 matches[number] = area
                 counts["found"] += int(overlap > 0.7)
+                counts["mapped and found"] += int(overlap > 0.7 and mapped)
                 counts["with a kind"] += room.kind in KINDS
                 counts["right kind"] += area.kind == KINDS.get(room.kind)
                 counts["wrong kind"] += area.kind not in (KINDS.get(room.kind, area.kind), "room")
@@ -161,9 +178,10 @@ def count_rooms(found: Found, truth: Sequence[TrueRoom]) -> Counter:
 
 def room_row(name: str, counts: Counter) -> list[str]:
     pairs = (
-        ("found", "rooms"), ("found", "given"), ("at home", "objects"), ("right doors", "doors"),
-        ("right doors", "told"), ("right kind", "with a kind"), ("wrong kind", "with a kind"),
-        ("goals", "wanted"), ("right", "goals"),
+        ("found", "rooms"), ("mapped and found", "mapped"), ("found", "given"),
+        ("at home", "objects"), ("right doors", "doors"), ("right doors", "told"),
+        ("right kind", "with a kind"), ("wrong kind", "with a kind"), ("goals", "wanted"),
+        ("right", "goals"),
     )  # fmt: skip
     return [name, *(share(counts, *pair) for pair in pairs)]
 
@@ -234,8 +252,9 @@ def main(*folders: str) -> None:
         headings = "Map", "With a goal", "Right", "Clear", "With a way", "Metres from the object"
         table("Goals", headings, goal_rows(segmenter, [Path(each) for each in folders]))
     headings = (
-        "Sensor", "Rooms found", "Of those given", "Objects at home", "Doors found",
-        "Of those given", "Right kind", "Wrong kind", "With a goal", "Clear, and in its room",
+        "Sensor", "Rooms found", "Of those mapped", "Of those given", "Objects at home",
+        "Doors found", "Of those given", "Right kind", "Wrong kind", "With a goal",
+        "Clear, and in its room",
     )  # fmt: skip
     table("Rooms", headings, room_rows(segmenter))
     table("Costs", ("Job", "Median ms", "Most ms"), cost_rows())
