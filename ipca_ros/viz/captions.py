@@ -22,6 +22,7 @@ _LINE = 14  # pixels; the height of a caption's plate
 _PIECES = 24  # of each edge, which are drawn or hidden one by one
 _SUNK = 0.15  # metres; an edge that is no deeper in a surface lies on it
 _SHADE = 0.6  # darker than its object, so that a box shows against it
+_MOST = 80  # captions; more would bury the picture of a building
 _TRIED = 40  # places for a caption
 
 
@@ -55,9 +56,9 @@ def place_captions(objects: Sequence[Instance], ids: np.ndarray) -> dict[int, tu
     """
     pixels = ndimage.value_indices(ids)
     taken: np.ndarray = np.zeros(ids.shape, bool)
-    placed = {}
+    placed: dict[int, tuple[int, int, str]] = {}
     for each in sorted(objects, key=lambda each: each.label == OBJECT and not each.name):
-        if each.id not in pixels:
+        if each.id not in pixels or len(placed) == _MOST:
             continue
         own = np.transpose(pixels[each.id])
         from_middle = own[np.linalg.norm(own - own.mean(0), axis=1).argsort()]

@@ -30,7 +30,7 @@ _BARE: Document = {"objects": [], "rooms": [], "up": [0, 0, 1], "metres_per_unit
 
 def files_of(path: Path) -> tuple[Path, ...]:
     """A saved object map is one file. A result is its points and its JSON, named by either."""
-    if path.suffix.lower() == ".npz":
+    if path.name.lower().endswith((".npz", ".npz.previous")):
         return (path,)
     points = path.with_suffix(".ply") if path.suffix.lower() == ".json" else path
     return points, path.parent / f"{path.stem}.json"

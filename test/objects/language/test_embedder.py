@@ -53,6 +53,7 @@ class Rig:
 def rig():
     with closing((made := Rig()).embedder):
         yield made
+        made.released.set()
 
 
 def test_an_object_is_embedded_once_unless_it_changes_much(rig, boxes):
