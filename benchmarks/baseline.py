@@ -2,7 +2,8 @@
 
 numpy's voxels, Open3D's normals, scipy's k-d tree and components, a compiled sequential
 Felzenszwalb, spconv, and plain torch for the rest. Each works on the model's voxels, as our stages
-do, and not on the far more numerous points.
+do, and not on the far more numerous points. For average linkage and boxes, whose twins are shaped
+for a GPU, it borrows our kernels.
 """
 
 from contextlib import ExitStack
@@ -21,6 +22,9 @@ from ipca_ros import Cloud, Segmentation, Segmenter
 from ipca_ros.method.architecture import GroupingConfig, PartsConfig
 from ipca_ros.method.scene import _COMPANY
 from ipca_ros.ops.dispatch import twins_only
+from ipca_ros.ops.extents import bounds, outlines
+from ipca_ros.ops.graph import distinct_edges
+from ipca_ros.method.linking import average_linkage
 
 
 class Baseline(Segmenter):
@@ -29,11 +33,14 @@ class Baseline(Segmenter):
     def __call__(self, cloud: Cloud) -> Segmentation:
         parts = self.model.config.parts
         tools = {
-            "method.voxels.distinct": _distinct,
+            "method.voxels.distinct_valid": _distinct_valid,
             "method.voxels.cell_sums": _cell_sums,
             "method.scene._neighbours": _graph,
             "method.scene.estimate_normals": lambda xyz, *_: _normals(xyz, parts),
             "method.parts.felzenszwalb": _felzenszwalb,
+            "method.linking.average_linkage": average_linkage.kernels["cpu"],
+            "objects.description.outlines": outlines.kernels["cpu"],
+            "objects.description.bounds": bounds.kernels["cpu"],
             "maps.tiles.WHOLE": np.inf,  # tiles would add their margins to its work
             "method.proposing.cluster_votes": _cluster_votes,
             "method.proposing.vote_for_leftovers": _vote_for_leftovers,
@@ -44,23 +51,24 @@ class Baseline(Segmenter):
             return super().__call__(cloud)
 
 
-def _distinct(keys: Tensor) -> tuple[Tensor, ...]:
-    return tuple(map(torch.from_numpy, np.unique(keys.numpy(), return_inverse=True)))
+def _distinct_valid(keys: Tensor) -> tuple[Tensor, Tensor]:
+    found, place = map(torch.from_numpy, np.unique(keys.numpy(), return_inverse=True))
+    return (found[1:], place - 1) if found[0] < 0 else (found, place)
 
 
 def _cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tensor:
-    sums = np.zeros((count, 7))
+    sums, bins = np.zeros((count + 1, 7)), cell.numpy() + 1
     for column, values in enumerate([*xyz.T, *([] if rgb is None else rgb.T)]):
-        sums[:, column] = np.bincount(cell.numpy(), values.numpy())
-    sums[:, 6] = np.bincount(cell.numpy())
-    return torch.from_numpy(sums)
+        sums[:, column] = np.bincount(bins, values.numpy())
+    sums[:, 6] = np.bincount(bins)
+    return torch.from_numpy(sums[1:])
 
 
 def _tree(xyz: np.ndarray) -> KDTree:
     return KDTree(xyz, balanced_tree=False, compact_nodes=False)  # the quickest to build
 
 
-def _graph(xyz: Tensor, config: PartsConfig) -> tuple[Tensor, Tensor, Tensor]:
+def _graph(xyz: Tensor, _: Tensor, config: PartsConfig) -> tuple[Tensor, Tensor, Tensor]:
     """Pairs as the product lists them, but one way only where that is all that is read."""
     tree = _tree(xyz.numpy())
     pairs = tree.query_pairs(config.radius, output_type="ndarray")
@@ -87,13 +95,13 @@ def _normals(xyz: Tensor, config: PartsConfig) -> tuple[Tensor, Tensor]:
 
 def _felzenszwalb(
     nodes: int, first: Tensor, second: Tensor, weights: Tensor, config: PartsConfig
-) -> tuple[Tensor, Tensor, Tensor]:
+) -> tuple[Tensor, int, Tensor]:
     order = weights.numpy().argsort()
     edges = (each.numpy()[order] for each in (first, second, weights))
     roots = _merge_in_order(nodes, *edges, config.merging, config.min_voxels)
-    part = torch.from_numpy(np.unique(roots, return_inverse=True)[1])
+    found, part = map(torch.from_numpy, np.unique(roots, return_inverse=True))
     first, second = part[first], part[second]
-    return part, first[first != second], second[first != second]
+    return part, len(found), distinct_edges(first[first != second], second[first != second])[0]
 
 
 @njit(cache=True)

@@ -24,6 +24,7 @@ from harness.maps import usual_rooms
 from ipca_ros import Cloud, Segmenter
 from ipca_ros.io.rooms import write_room
 from ipca_ros.ops import threads
+from ipca_ros.segmenter import compile_kernels
 
 CORES = 2
 BUSY_PROCESSES = 4
@@ -116,6 +117,7 @@ def main() -> None:
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     torch.set_num_threads(CORES)
+    compile_kernels()
     (room,) = usual_rooms(SEED, 1)
 
     def rows(folder: Path) -> Iterator[list[str]]:

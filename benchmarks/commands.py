@@ -5,9 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import torch
-
-from benchmarks.measure import command, ms, race, table
+from benchmarks.measure import command, matrix_product, ms, table
 from harness.maps import Maps
 
 
@@ -31,7 +29,7 @@ def _copies(file: Path, count: int, folder: Path) -> Path:
 
 
 def _rows(maps: Maps) -> Iterator[list[str]]:
-    out, inputs, matrix = maps.folder / "out", maps.folder / "in", torch.randn(2048, 2048)
+    out, inputs = maps.folder / "out", maps.folder / "in"
     commands: dict[str, tuple[Callable[[int], list[object]], int]] = {}
     for name, file in maps.files.items():
         many = 5 if len(maps.clouds[name]) > 1e6 else 25
@@ -52,7 +50,7 @@ def _rows(maps: Maps) -> Iterator[list[str]]:
         )
     for name in sorted(commands, key=lambda name: name.split()[1]):
         one, more, peak = _growth(*commands[name])
-        (product,) = race([lambda: matrix @ matrix], 2)
+        product = matrix_product()
         yield [name, f"{one:.1f}", ms(more), f"{more / product:.1f}", f"{peak:.2f}"]
 
 

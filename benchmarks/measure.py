@@ -38,6 +38,12 @@ def race(jobs: Sequence[Callable[[], Any]], rounds: int, repeats: int = 3) -> li
     return [median(own) for own in times]
 
 
+def matrix_product() -> float:
+    """Seconds of one 2048x2048x2048 float32 product, the unit in which machines are compared."""
+    matrix = torch.randn(2048, 2048)
+    return race([lambda: matrix @ matrix], 2)[0]
+
+
 def command(*words: object) -> tuple[float, float]:
     """Seconds and peak GiB of a process."""
     start = time.perf_counter()

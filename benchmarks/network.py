@@ -10,6 +10,8 @@ from benchmarks.measure import ms, race, ratio, table
 from harness.maps import Maps
 from ipca_ros.cloud import Cloud, Room
 from ipca_ros.method.architecture import PRESETS
+from ipca_ros.config import Settings
+from ipca_ros.method.engine import Engine
 from ipca_ros.method.model.file import load_model
 from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.method.scene import Scene, prepare
@@ -34,8 +36,10 @@ def backbone(model: IPCA, scene: Scene, engine: Callable[[Tensor], Grid], twins:
 
 
 def backbone_rows(name: str, model: IPCA, cloud: Cloud, package: str = "spconv") -> list[object]:
+    """Ours runs as in a `Segmenter` with default settings."""
+    grid = Engine(Settings(device=str(model.device))).grid
     scene, peer = scene_of(cloud, model), SpconvGrids(model.device, package)
-    engines = (SparseGrid, False), (peer, True), (SparseGrid, True)
+    engines = (grid, False), (peer, True), (SparseGrid, True)
     jobs = [partial(backbone, model, scene, *each) for each in engines]
     ours, theirs, twin = race(jobs, 2 if len(scene.keys) > 1e5 else 4, 2)
     error = (jobs[0]() - jobs[1]()).norm() / jobs[1]().norm()

@@ -1,56 +1,83 @@
-"""The Python interface beside the baseline: end to end, by stage, and in memory."""
+"""The Python interface beside the baseline, end to end and by stage.
 
+Each table comes from a process of its own, since libraries choose their instructions and threads
+when they are imported.
+"""
+
+import os
+import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from statistics import median
 
+import torch
+
 from benchmarks.baseline import Baseline
-from benchmarks.measure import command, ms, race, ratio, table
+from benchmarks.measure import ms, race, ratio, table
 from harness.maps import Maps
 from ipca_ros import Cloud, Segmenter
-from ipca_ros.evaluation.ap import Evaluator
-from ipca_ros.segmenter import STAGES
+from ipca_ros.io.files import read_cloud
+from ipca_ros.segmenter import STAGES, compile_kernels
 
-_LOADS = (
-    "from ipca_ros import Segmenter; run = Segmenter.load(device='cpu')",
-    "from benchmarks.baseline import Baseline; run = Baseline.load(device='cpu', engine='spconv')",
-)
-_ONCE = "; import sys, ipca_ros.io.files as files; run(files.read_cloud(sys.argv[1]))"
+# These keep Numba, torch, MKL, oneDNN, numpy and OpenBLAS from using AVX-512 and VNNI.
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+_SLOW = 1.0  # seconds of the baseline, beyond which a map is timed in one round only
 
 
-def _both(**settings: float) -> list[Segmenter]:
+def rivals(**settings: float) -> list[Segmenter]:
     return [
         Segmenter.load(device="cpu", **settings),
         Baseline.load(device="cpu", engine="spconv", **settings),
     ]
 
 
-def _times(maps: Maps) -> Iterator[list[str]]:
+def _rows(files: Iterable[Path]) -> Iterator[list[str]]:
     def job(segmenter: Segmenter, cloud: Cloud, laps: list[dict[str, float]]) -> None:
         laps.append(segmenter(cloud).seconds)
 
-    for name, cloud in maps.clouds.items():
-        laps: list[list[dict[str, float]]] = [[], []]
-        jobs = [partial(job, each, cloud, own) for each, own in zip(_both(), laps, strict=True)]
-        ours, theirs = race(jobs, 1 if len(cloud) > 1e6 else 4)
-        stages = [
-            " / ".join(ms(median(lap[stage] for lap in own)) for own in laps) for stage in STAGES
-        ]
-        peaks = [command(sys.executable, "-c", load + _ONCE, maps.files[name]) for load in _LOADS]
-        memory = " / ".join(f"{peak:.2f}" for _, peak in peaks)
-        yield [maps.title(name), f"{ms(ours)} / {ms(theirs)}", ratio(theirs, ours), *stages, memory]
-
-
-def _accuracy(maps: Maps) -> Iterator[list[str]]:
-    for name, segmenter in zip(("ours", "baseline"), _both(min_score=0), strict=True):
-        evaluator = Evaluator()
-        for room in maps.usual:
-            evaluator.add_result(room, segmenter(room.cloud))
-        yield [name, *(f"{value:.1f}" for value in evaluator.means().values())]
+    both = rivals()
+    for file in files:
+        cloud, laps = read_cloud(file), [[], []]
+        jobs = [partial(job, each, cloud, own) for each, own in zip(both, laps, strict=True)]
+        race(jobs, 1, 1)
+        if laps[1][-1]["total"] < _SLOW:
+            race(jobs, 2, 1)
+        # The first run of each only warms up.
+        ours, theirs = ({key: median(lap[key] for lap in own[1:]) for key in own[0]} for own in laps)
+        cells = [f"{ms(ours[key])} / {ms(theirs[key])}" for key in ("total", *STAGES)]
+        gains = [ratio(theirs[key], ours[key]) for key in ("total", "backbone")]
+        yield [file.stem, cells[0], *gains, *cells[1:]]
 
 
 def run(maps: Maps) -> None:
-    headings = ["Map", "Total", "Gain", *STAGES, "Peak GiB"]
-    table("Python, ours / baseline, in ms", headings, _times(maps))
-    table("Accuracy on ten usual rooms", ["", "AP", "AP50", "AP25"], _accuracy(maps))
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    cores = os.sched_getaffinity(0)
+    for instructions in ({}, AVX2) if has_avx512 else ({},):
+        for chosen in (cores, {min(cores)}):
+            subprocess.run(
+                [sys.executable, "-m", __name__, *maps.files.values()],
+                env=os.environ | instructions | {"OMP_NUM_THREADS": str(len(chosen))},
+                preexec_fn=partial(os.sched_setaffinity, 0, chosen),
+                check=True,
+            )
+
+
+def main() -> None:
+    compile_kernels()
+    title = f"{torch.backends.cpu.get_cpu_capability()}, threads: {torch.get_num_threads()}"
+    headings = ["Map", "Total", "Gain", "Backbone's gain", *STAGES]
+    table(f"Ours / the baseline's, in ms. {title}", headings, _rows(map(Path, sys.argv[1:])))
+
+
+if __name__ == "__main__":
+    main()

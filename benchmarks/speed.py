@@ -1,6 +1,6 @@
 """The figures of docs/performance.md, on the CPU.
 
-python -m benchmarks.speed [--only SECTION...] [--seed N] [REAL_MAP...]
+python -m benchmarks.speed [REAL_MAP...] [--only SECTION...] [--seed N]
 """
 
 import argparse
@@ -12,10 +12,11 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks.measure import ms, race
+from benchmarks.measure import matrix_product, ms
 from harness.maps import Maps
+from ipca_ros.segmenter import compile_kernels
 
-SECTIONS = ("pipeline", "network", "commands", "node", "building", "soak")
+SECTIONS = ("pipeline", "building", "start", "waits", "costs", "network", "commands", "node", "soak")
 
 
 def main() -> None:
@@ -25,8 +26,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=5_000_000)
     options = parser.parse_args()
 
-    matrix = torch.randn(2048, 2048)
-    (product,) = race([lambda: matrix @ matrix], 3)
+    compile_kernels()
+    product = matrix_product()
     cores = len(os.sched_getaffinity(0))
     print(
         f"{cores} {platform.machine()} cores, {torch.backends.cpu.get_cpu_capability()}.", end=" "

@@ -21,7 +21,7 @@ from ipca_ros.ops.keys import COLUMN_STEP, GROUP_STEP, HALVES, unpack
 
 # Counts of voxels are for voxels of 5 cm, and follow the area of a voxel's face.
 WHOLE = 100_000  # about three rooms; a smaller map is taken in one piece
-TILE = 200_000  # that a tile owns at most; the networks then take about 250 MB
+TILE = 110_000  # that a tile owns at most; with more, a layer outgrows the blocks that malloc keeps
 GPU_BATCH = 1_000_000  # in the tiles that a GPU takes at once, which is about 1 GB
 MARGIN = 0.6  # metres
 _WHOLE_EXTENT = 200  # metres; far corners of a map have nothing to tell each other
