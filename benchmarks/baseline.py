@@ -20,11 +20,11 @@ from torch import Tensor
 
 from ipca_ros import Cloud, Segmentation, Segmenter
 from ipca_ros.method.architecture import GroupingConfig, PartsConfig
+from ipca_ros.method.linking import average_linkage
 from ipca_ros.method.scene import _COMPANY
 from ipca_ros.ops.dispatch import twins_only
 from ipca_ros.ops.extents import bounds, outlines
 from ipca_ros.ops.graph import distinct_edges
-from ipca_ros.method.linking import average_linkage
 
 
 class Baseline(Segmenter):

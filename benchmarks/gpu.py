@@ -83,7 +83,9 @@ def main() -> None:
         if on_gpu:
             paper.halve_precision()
         peer = "spconv_triton" if on_gpu else "spconv"
-        rows = (network.backbone_rows(title, model, maps.clouds[n], peer) for title, model, n in runs)
+        rows = (
+            network.backbone_rows(title, model, maps.clouds[n], peer) for title, model, n in runs
+        )
         table("Backbone, in ms", network.backbone_headings(peer), rows)
         steps = [network.training_row("two usual rooms", maps.usual[:2], options.device)]
         table("A training step, in ms", network.TRAINING_HEADINGS, steps)

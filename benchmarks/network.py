@@ -9,8 +9,8 @@ from torch import Tensor
 from benchmarks.measure import ms, race, ratio, table
 from harness.maps import Maps
 from ipca_ros.cloud import Cloud, Room
-from ipca_ros.method.architecture import PRESETS
 from ipca_ros.config import Settings
+from ipca_ros.method.architecture import PRESETS
 from ipca_ros.method.engine import Engine
 from ipca_ros.method.model.file import load_model
 from ipca_ros.method.model.ipca import IPCA

@@ -53,7 +53,9 @@ def _rows(files: Iterable[Path]) -> Iterator[list[str]]:
         if laps[1][-1]["total"] < _SLOW:
             race(jobs, 2, 1)
         # The first run of each only warms up.
-        ours, theirs = ({key: median(lap[key] for lap in own[1:]) for key in own[0]} for own in laps)
+        ours, theirs = (
+            {key: median(lap[key] for lap in own[1:]) for key in own[0]} for own in laps
+        )
         cells = [f"{ms(ours[key])} / {ms(theirs[key])}" for key in ("total", *STAGES)]
         gains = [ratio(theirs[key], ours[key]) for key in ("total", "backbone")]
         yield [file.stem, cells[0], *gains, *cells[1:]]

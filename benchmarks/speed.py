@@ -16,7 +16,17 @@ from benchmarks.measure import matrix_product, ms
 from harness.maps import Maps
 from ipca_ros.segmenter import compile_kernels
 
-SECTIONS = ("pipeline", "building", "start", "waits", "costs", "network", "commands", "node", "soak")
+SECTIONS = (
+    "pipeline",
+    "building",
+    "start",
+    "waits",
+    "costs",
+    "network",
+    "commands",
+    "node",
+    "soak",
+)
 
 
 def main() -> None:

@@ -12,7 +12,10 @@ from ipca_ros.segmenter import History
 
 
 def _rows(maps: Maps) -> Iterator[list[object]]:
-    segmenter, label_in_tiles = Segmenter.load(device="cpu", precision="single"), tiles.label_in_tiles
+    segmenter, label_in_tiles = (
+        Segmenter.load(device="cpu", precision="single"),
+        tiles.label_in_tiles,
+    )
     in_tiles = []
 
     def in_batches(voxels, side, _, *rest):

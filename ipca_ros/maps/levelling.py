@@ -33,6 +33,7 @@ _PLAINLY_UPRIGHT = np.log(0.7)  # With the odds on its side, no other direction 
 _BEYOND_DOUBT = 0.99  # Below this probability the segmentation model is asked too, which is slow,
 _ASKED = 3  # and so only about the expected direction and so many of the likeliest.
 _PER_PIECE = 4.0  # log odds for a sure piece of furniture; one alone just outweighs the usual odds
+_FURNISHED = 2.0  # pieces; a map that lies or hangs shows fewer, so no other way need be tried
 # These look much the same on their side or upside down, so they say nothing about up.
 _ANY_WAY_UP = (
     OBJECT, "bag", "box", "clothes", "picture", "pillar", "pillow", "screen", "whiteboard", "window"
@@ -103,8 +104,11 @@ def find_up(
     likeliest = np.argsort(-scores)[:_ASKED]
     scores[0] += np.log(odds)
     if softmax(scores)[0] < _BEYOND_DOUBT:
-        for number in {0, *likeliest}:
-            scores[number] += _PER_PIECE * judges.furniture(xyz, options[number])
+        for number in sorted({0, *likeliest}, key=lambda each: -scores[each]):
+            pieces = judges.furniture(xyz, options[number])
+            scores[number] += _PER_PIECE * pieces
+            if pieces > _FURNISHED and softmax(scores)[number] > _BEYOND_DOUBT:
+                break
     probabilities = softmax(scores)
     # The expected direction is left only if it is surely wrong.
     best = int(scores.argmax()) if probabilities[0] < 1 - _SURE else 0

@@ -69,6 +69,8 @@ def _cut(
     else:
         cut = round(share * lengths[axis])
     halves = rows[along < cut], rows[along >= cut]
+    # A cut falls between columns, so without some slack a half could need one piece more.
+    most *= 1.02
     return [piece for half in halves for piece in _cut(half, xy, sizes, most, side)]
 
 

@@ -1,5 +1,7 @@
 """From scored masks of voxels to objects with boxes, and to the labels of points."""
 
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ _TURNS = np.r_[_YAWS, _YAWS + np.pi / 2]
 _DIRECTIONS = np.array([np.cos(_TURNS), np.sin(_TURNS)], np.float32)
 # [yaws, 3, 3] the axes of an upright box, row by row.
 _AXES = Rotation.from_euler("z", -_YAWS[:, None]).as_matrix()
+_REMEMBERED = 4096  # objects, about a hundred rooms
 _NONE = np.uint16(NO_LABEL)
 _FLOOR_POINTS = 9  # whose median height is the floor's; a few mislabelled ones do not move it
 _FLOOR_REACH = 1.5  # metres beside a box; a low sensor sees little floor near furniture
@@ -66,6 +69,14 @@ def _drops_to_floor(floor: np.ndarray, bottoms: np.ndarray, widths: np.ndarray) 
     return np.where(beside & (drops > 0) & (drops < _LONGEST_LEGS), drops, 0)
 
 
+@lru_cache(_REMEMBERED)
+def _hypotheses(scores: bytes, classes: tuple[str, ...]) -> tuple[Hypothesis, ...]:
+    """Best first, from float64 scores. In an update most objects have those that they had."""
+    named = zip(classes, np.frombuffer(scores).tolist(), strict=True)
+    likely = [Hypothesis(name, score) for name, score in named if score >= MIN_HYPOTHESIS]
+    return tuple(sorted(likely, key=attrgetter("score"), reverse=True))
+
+
 def describe(
     xyz: np.ndarray, metres: float, of_point: np.ndarray, given: int,
     occupancy: Occupancy, scores: np.ndarray, classes: tuple[str, ...], boxes: Boxes | None = None,
@@ -100,14 +111,11 @@ def describe(
     sizes[turned, :2] = sizes[turned, 1::-1]
     upright = Rotation.from_rotvec((_YAWS[yaw] - np.pi / 2 * turned)[:, None] * [0, 0, 1])
     quaternions = (Rotation.from_matrix(occupancy.rotation.T) * upright).as_quat()
-    ranks, likely = np.argsort(-scores, 1, kind="stable"), (scores >= MIN_HYPOTHESIS).sum(1)
 
     objects: list[Instance] = []
-    columns = scores, ranks, likely, centres, sizes, quaternions, counts
-    for row, ranked, listed, centre, size, turn, count in zip(
-        *(each.tolist() for each in columns), strict=True
-    ):
-        hypotheses = tuple(Hypothesis(classes[each], row[each]) for each in ranked[:listed])
+    columns = (each.tolist() for each in (centres, sizes, quaternions, counts))
+    for row, centre, size, turn, count in zip(scores.astype(np.float64), *columns, strict=True):
+        hypotheses = _hypotheses(row.tobytes(), classes)
         best, box = hypotheses[0], (tuple(centre), tuple(size), tuple(turn))
         objects.append(Instance(len(objects) + 1, best.label, best.score, hypotheses, *box, count))
     return tuple(objects)

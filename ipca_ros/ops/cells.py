@@ -10,6 +10,7 @@ from ipca_ros.ops.bridge import share_threads, view
 from ipca_ros.ops.compiling import compiled
 from ipca_ros.ops.dispatch import Primitive
 from ipca_ros.ops.keys import GROUP_STEP, HALVES, STEPS, pack
+from ipca_ros.ops.simd import add_to_row
 
 _FRACTIONS = 2.0**36  # steps in a unit, which leaves bits for 260,000 points in a cell
 
@@ -28,18 +29,27 @@ def cell_keys(xyz: Tensor, frame: Tensor) -> Tensor:
 @cell_keys.on_cpu
 def _cell_keys(xyz: Tensor, frame: Tensor) -> Tensor:
     keys = np.empty(len(xyz), np.int64)
-    share_threads()
-    _keys(view(xyz), view(frame), keys)
+    _keys(share_threads(), view(xyz).reshape(-1), view(frame), keys)
     return torch.from_numpy(keys)
 
 
 @compiled(parallel=True, nogil=True)
-def _keys(xyz: np.ndarray, frame: np.ndarray, keys: np.ndarray) -> None:
-    for row in prange(len(xyz)):
-        x, y, z = np.float64(xyz[row, 0]), np.float64(xyz[row, 1]), np.float64(xyz[row, 2])
-        a = np.floor(frame[0, 0] * x + frame[0, 1] * y + frame[0, 2] * z + frame[0, 3])
-        b = np.floor(frame[1, 0] * x + frame[1, 1] * y + frame[1, 2] * z + frame[1, 3])
-        c = np.floor(frame[2, 0] * x + frame[2, 1] * y + frame[2, 2] * z + frame[2, 3])
+def _keys(threads: int, xyz: np.ndarray, frame: np.ndarray, keys: np.ndarray) -> None:
+    share = len(keys) // threads + 1
+    for thread in prange(threads):
+        first = int(np.int64(thread)) * share
+        _keys_of_run(xyz[3 * first :], frame, keys[first : first + share])
+
+
+@compiled(nogil=True)
+def _keys_of_run(xyz: np.ndarray, frame: np.ndarray, keys: np.ndarray) -> None:
+    """With flat points, and the frame read beforehand, the loop runs in vector registers."""
+    (ax, ay, az, a0), (bx, by, bz, b0), (cx, cy, cz, c0) = frame
+    for row in range(len(keys)):
+        x, y, z = xyz[3 * row], xyz[3 * row + 1], xyz[3 * row + 2]
+        a = np.floor(ax * x + ay * y + az * z + a0)
+        b = np.floor(bx * x + by * y + bz * z + b0)
+        c = np.floor(cx * x + cy * y + cz * z + c0)
         inside = (abs(a) < HALVES[0] - 1) & (abs(b) < HALVES[1] - 1) & (abs(c) < HALVES[2] - 1)
         # A key has 48 bits, so it is exact as a float, and one conversion serves.
         key = (a + HALVES[0]) * STEPS[0] + (b + HALVES[1]) * STEPS[1] + (c + HALVES[2])
@@ -90,25 +100,21 @@ def cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tens
 @cell_sums.on_cpu
 def _cell_sums(xyz: Tensor, rgb: Tensor | None, cell: Tensor, count: int) -> Tensor:
     colours = np.empty((0, 3), np.uint8) if rgb is None else view(rgb)
-    sums = np.zeros((count + 1, 7))
+    # With an eighth column a cell is one vector, and one line of the cache.
+    flat = np.zeros(8 * (count + 2))
+    sums = flat[-(flat.ctypes.data // 8) % 8 :][: 8 * (count + 1)].reshape(-1, 8)
     _sums(view(xyz), colours, view(cell), sums)
-    return torch.from_numpy(sums[1:])
+    return torch.from_numpy(sums[1:, :7])
 
 
 @compiled(nogil=True)
 def _sums(xyz: np.ndarray, rgb: np.ndarray, cell: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(xyz)):
-        place = np.uint64(cell[row] + 1)
-        x, y, z = xyz[row, 0], xyz[row, 1], xyz[row, 2]
-        sums[place, 0] += x
-        sums[place, 1] += y
-        sums[place, 2] += z
-        sums[place, 6] += 1
+        x, y, z = np.float64(xyz[row, 0]), np.float64(xyz[row, 1]), np.float64(xyz[row, 2])
+        red = green = blue = 0.0
         if len(rgb):
-            red, green, blue = np.int32(rgb[row, 0]), np.int32(rgb[row, 1]), np.int32(rgb[row, 2])
-            sums[place, 3] += red
-            sums[place, 4] += green
-            sums[place, 5] += blue
+            red, green, blue = float(rgb[row, 0]), float(rgb[row, 1]), float(rgb[row, 2])
+        add_to_row(sums, cell[row] + 1, (x, y, z, red, green, blue, 1.0, 0.0))
 
 
 @Primitive
@@ -123,7 +129,7 @@ def cell_means(sums: Tensor, frame: Tensor, size: float) -> tuple[Tensor, Tensor
 def _cell_means(sums: Tensor, frame: Tensor, size: float) -> tuple[Tensor, Tensor, Tensor]:
     xyz, within, rgb = (np.empty((len(sums), 3), np.float32) for _ in range(3))
     share_threads()
-    _means(view(sums), view(frame), size, xyz, within, rgb)
+    _means(sums.numpy(), view(frame), size, xyz, within, rgb)
     return torch.from_numpy(xyz), torch.from_numpy(within), torch.from_numpy(rgb)
 
 

@@ -276,3 +276,20 @@ def _count_bits(_: Any, word: Any) -> Any:
 
 
 count_bits: Any = intrinsic(_count_bits)
+
+
+def _add_to_row(_: Any, sums: Any, row: Any, terms: Any) -> Any:
+    """sums[row] += terms, which is a tuple as long as a row, in one vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _Array(context, builder, sums, values[0]).at(values[1], _INDEX(0))
+        home = _vector_at(builder, address, 0, len(terms))
+        vector = home.type.pointee(None)
+        for lane, term in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            vector = builder.insert_element(vector, term, _WORD(lane))
+        builder.store(builder.fadd(builder.load(home, align=8), vector), home, align=8)
+
+    return types.void(sums, types.int64, terms), generate
+
+
+add_to_row: Any = intrinsic(_add_to_row)

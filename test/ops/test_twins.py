@@ -7,6 +7,7 @@ from torch.utils._pytree import tree_leaves
 from ipca_ros.method.architecture import NetworkConfig, PartsConfig
 from ipca_ros.method.linking import average_linkage
 from ipca_ros.method.model.ipn import neighbourhoods
+from ipca_ros.method.model.pairs import pair_inputs
 from ipca_ros.method.parts import edge_weights, felzenszwalb
 from ipca_ros.ops.cells import cell_keys, cell_means, cell_sums, pack_points
 from ipca_ros.ops.comparing import same_rows
@@ -73,6 +74,7 @@ ARGUMENTS = {
         torch.randint(500, (n // 20 + 1, 16)),
         NetworkConfig(),
     ],
+    pair_inputs: lambda n: [torch.randn(50, 21), torch.randint(50, (2, n)), torch.rand(3, n)],
     same_rows: two_maps,
     outlines: lambda n: [
         torch.randn(n + 1, 3),

@@ -1,9 +1,14 @@
 """The pair net, which says whether two parts belong to one object. It is not in the papers."""
 
+import numpy as np
 import torch
+from numba import prange
 from torch import Tensor, nn
 
 from ipca_ros.method.model.unet import mlp
+from ipca_ros.ops.bridge import share_threads, view
+from ipca_ros.ops.compiling import compiled
+from ipca_ros.ops.dispatch import Primitive
 
 _WIDTH = 48
 _MEASURES = 9  # of a pair, as listed in `forward`
@@ -42,6 +47,34 @@ class PairNet(nn.Module):
             torch.mul(*ends(classes.sqrt())).sum(1),
             touching.float(),
         ]
-        a, b = ends(self.embed(features))
-        inputs = torch.cat([(a - b).abs(), a + b, 2 * torch.stack(measures, 1)], 1)
-        return self.classify(inputs)[:, 0]
+        return self.classify(pair_inputs(self.embed(features), pairs, torch.stack(measures)))[:, 0]
+
+
+@Primitive
+def pair_inputs(embedded: Tensor, pairs: Tensor, measures: Tensor) -> Tensor:
+    """[E, 2 * C + M] from [P, C] parts, [2, E] pairs of them and those pairs' [M, E] measures."""
+    a, b = (embedded.index_select(0, end) for end in pairs)
+    return torch.cat([(a - b).abs(), a + b, 2 * measures.T], 1)
+
+
+@pair_inputs.on_cpu
+def _pair_inputs(embedded: Tensor, pairs: Tensor, measures: Tensor) -> Tensor:
+    if torch.is_grad_enabled():
+        return pair_inputs.twin(embedded, pairs, measures)
+    share_threads()
+    return torch.from_numpy(_side_by_side(view(embedded), view(pairs), view(measures)))
+
+
+@compiled(parallel=True, nogil=True)
+def _side_by_side(embedded: np.ndarray, pairs: np.ndarray, measures: np.ndarray) -> np.ndarray:
+    width = np.uint64(embedded.shape[1])
+    rows = np.empty((pairs.shape[1], 2 * embedded.shape[1] + len(measures)), np.float32)
+    for pair in prange(len(rows)):
+        a, b = np.uint64(pairs[0, pair]), np.uint64(pairs[1, pair])
+        for column in range(width):
+            rows[pair, column] = abs(embedded[a, column] - embedded[b, column])
+        for column in range(width):
+            rows[pair, width + column] = embedded[a, column] + embedded[b, column]
+        for column in range(np.uint64(len(measures))):
+            rows[pair, width + width + column] = 2 * measures[column, pair]
+    return rows
