@@ -42,7 +42,7 @@ _SURE = 0.9  # the probability below which the user is told
 _JUDGED_VOXELS = 60_000  # about two rooms, from the middle of the map
 _SETTLING_VOXELS = 15_000  # A mapper's first few scans may mislead, so they settle nothing.
 # A settled up is judged again when the map has grown by a quarter, or when fewer than this share of
-# its voxels are still in place. A tilt of one degree leaves fewer.
+# its voxels are still in place. A map that has turned has far fewer.
 _REGROWTH, _IN_PLACE = 1.25, 0.85
 
 

@@ -17,7 +17,7 @@ from ipca_ros.maps.joining import Seen, join
 from ipca_ros.method.pipeline import FEW
 from ipca_ros.method.results import Labels
 from ipca_ros.method.voxels import ORIGIN_STEP, Voxels
-from ipca_ros.ops.keys import COLUMN_STEP, GROUP_STEP, HALVES, unpack
+from ipca_ros.ops.keys import COLUMN_STEP, GROUP_STEP, HALVES
 
 # Counts of voxels are for voxels of 5 cm, and follow the area of a voxel's face.
 WHOLE = 100_000  # about three rooms; a smaller map is taken in one piece
@@ -100,13 +100,12 @@ def _label_batch(voxels: Voxels, columns: ColumnGrid, tiles: list[_Tile], label:
     rows = rows + run.start
     part = voxels.subset(rows)
 
-    # Each tile has its own origin in x and y, so that far from the map's it keeps its precision.
+    # Each tile has its own origin in x and y, so that cells finer than its voxels have keys too.
     corners = np.zeros((len(tiles), 3), np.int64)
     for corner, tile in zip(corners, tiles, strict=True):
         cells = (xy[tile.columns].min(0) << columns.bits) - HALVES[:2]
         corner[:2] = cells // ORIGIN_STEP * ORIGIN_STEP
-    cells = unpack(part.keys) - upload(corners, device).index_select(0, group)
-    xyz = ((cells + 0.5 + part.within) * voxels.size).contiguous()
+    xyz = part.xyz - upload(corners * voxels.size, device, np.float32).index_select(0, group)
     labels = label(replace(part, keys=part.keys + group * GROUP_STEP, xyz=xyz))
     numbers = upload([tile.number for tile in tiles], device, np.int32)
     return Seen(rows, numbers.index_select(0, group), labels)

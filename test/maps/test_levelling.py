@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from helpers import moved, patch
+from helpers import joined, moved, patch
 from scipy.spatial.transform import Rotation
 
 from harness.compare import agreement
-from ipca_ros import Cloud, Segmenter
+from ipca_ros import Cloud, Segmenter, Tracker
 from ipca_ros.io.files import read_cloud
+from ipca_ros.maps import levelling
 from ipca_ros.maps.directions import rotation_to
 from ipca_ros.synth.rooms import generate_room
 
@@ -73,3 +76,14 @@ def test_a_files_own_up_is_taken_unless_the_map_plainly_lies_otherwise(segmenter
     bare = segmenter(Cloud(np.vstack(sides), up=(0, 1, 0)))
     assert bare.up == (0, 1, 0) and not bare.notes
     assert segmenter(Cloud(room.cloud.xyz, room.cloud.rgb, up=(0, 1, 0))).up == (0, 0, 1)
+
+
+def test_a_settled_up_is_judged_again_only_if_the_map_turns_or_grows(segmenter, room, monkeypatch):
+    judged, find_up = [], levelling.find_up
+    monkeypatch.setattr(levelling, "find_up", lambda *given: judged.append(1) or find_up(*given))
+    tracker, cloud, counts = Tracker(segmenter), replace(room.cloud, metres_per_unit=1), []
+    grown = joined(cloud, moved(cloud, (0, 0, 3)))
+    for each in (cloud, cloud, grown, grown, moved(grown, axes="x", degrees=5)):
+        tracker(each)
+        counts.append(len(judged))
+    assert counts == [1, 1, 2, 2, 3]
