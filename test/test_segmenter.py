@@ -1,3 +1,4 @@
+import pickle
 import sys
 
 import numpy as np
@@ -210,3 +211,7 @@ def test_a_missing_spconv_names_its_wheel(monkeypatch):
 def test_half_precision_tips_only_what_was_in_the_balance(room, result):
     single = Segmenter.load(device="cpu", precision="single")(room.cloud)
     assert agreement(single, result) > 0.9 and (single.label == result.label).mean() > 0.95
+
+
+def test_a_segmenter_that_has_run_can_be_sent_to_another_process(segmenter, room, result):
+    assert pickle.loads(pickle.dumps(segmenter))(room.cloud).objects == result.objects

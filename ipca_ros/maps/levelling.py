@@ -20,7 +20,7 @@ from ipca_ros.maps.screening import CheckedMap
 from ipca_ros.maps.upright import INVERTED, UPRIGHT, UprightNet
 from ipca_ros.method.model.ipca import IPCA
 from ipca_ros.method.pipeline import segment_voxels
-from ipca_ros.method.voxels import Voxels, voxelise
+from ipca_ros.method.voxels import ORIGIN_STEP, Voxels, voxelise
 from ipca_ros.ops.grid import GridMaker
 
 Z_UP, _CAMERA_UP = (0.0, 0.0, 1.0), (0.0, -1.0, 0.0)
@@ -56,7 +56,7 @@ def looks_like_a_camera(sample: np.ndarray) -> bool:
 
 
 def _middle(voxels: Voxels) -> Tensor:
-    """[J, 3] metres: a bounded number of the voxels."""
+    """[J, 3] metres: a bounded number of the voxels, near an origin."""
     xyz = voxels.xyz
     if len(xyz) <= _JUDGED_VOXELS:
         return xyz
@@ -65,7 +65,9 @@ def _middle(voxels: Voxels) -> Tensor:
     distances = (some - centre).abs().amax(1)
     reach = distances.kthvalue(1 + len(some) * _JUDGED_VOXELS // len(xyz)).values
     inside = (xyz - centre).abs_() <= reach
-    return xyz[inside[:, 0] & inside[:, 1] & inside[:, 2]]
+    # Whichever way they are turned, they must lie within the keys' range of heights.
+    step = ORIGIN_STEP * voxels.size
+    return xyz[inside[:, 0] & inside[:, 1] & inside[:, 2]] - (centre / step).round() * step
 
 
 @dataclass(frozen=True)

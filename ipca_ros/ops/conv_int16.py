@@ -56,6 +56,10 @@ class Int16Conv:
         self._layers: dict[int, tuple[Tensor, _Layer]] = {}
         self._pairs: WeakKeyDictionary[Rulebook, tuple[np.ndarray, ...]] = WeakKeyDictionary()
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A copy starts empty, since the copied model's weights have other addresses."""
+        return Int16Conv, ()
+
     def __call__(
         self, x: Tensor, weight: Tensor, rules: Rulebook,
         norm: Norm | None = None, add: Tensor | None = None,

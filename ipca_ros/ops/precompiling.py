@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numba
@@ -65,10 +65,10 @@ def compile_elsewhere(function: Callable[[], None]) -> Callable[[], bool] | None
     mark = _mark()
     if mark is None or mark.exists() or _COMPILING_HERE.get():
         return None
-    process = _start(function.__module__, function.__name__)
+    _start(function.__module__, function.__name__)
+    return partial(_is_running, function.__module__, function.__name__)
 
-    def is_running() -> bool:
-        follow_load()  # as a kernel would, since that process takes a core
-        return process.poll() is None
 
-    return is_running
+def _is_running(module: str, function: str) -> bool:
+    follow_load()  # as a kernel would, since that process takes a core
+    return _start(module, function).poll() is None

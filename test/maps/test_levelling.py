@@ -87,3 +87,10 @@ def test_a_settled_up_is_judged_again_only_if_the_map_turns_or_grows(segmenter, 
         tracker(each)
         counts.append(len(judged))
     assert counts == [1, 1, 2, 2, 3]
+
+
+def test_up_is_found_where_most_voxels_lie_kilometres_from_most_points(segmenter, room):
+    far = [moved(room.cloud, (0, 3000, 3.2 * storey)) for storey in range(3)]
+    dense = Cloud(np.tile(room.cloud.xyz[:100], (4 * len(room.cloud) // 100, 1)))
+    cloud = Cloud(np.vstack([each.xyz for each in (*far, dense)])[:, [2, 1, 0]])
+    assert segmenter(cloud).up == (1, 0, 0)

@@ -4,10 +4,11 @@ import torch
 from helpers import joined, moved, subset
 
 from harness.compare import agreement
-from ipca_ros import Tracker
+from ipca_ros import Cloud, Tracker
 from ipca_ros import segmenter as segmenting
 from ipca_ros.maps.updating import _patched
 from ipca_ros.method.results import Labels
+from ipca_ros.segmenter import History
 
 
 @pytest.fixture
@@ -81,3 +82,20 @@ def test_a_new_proposal_takes_a_fragment_whole_but_nothing_of_an_object_that_it_
     found = _patched(old, touched, rows, rows < 3, new)
     assert found.proposal.tolist() == [1] * 6 + [0] * 5
     assert torch.equal(found.scores, torch.stack([old.scores[2], new.scores[0]]))
+
+
+def test_a_room_that_vanishes_takes_its_objects_along_and_computes_nothing(
+    segmenter, room, computed
+):
+    history, count = History(), len(room.cloud)
+    clouds = joined(room.cloud, moved(room.cloud, (9, 0, 0))), room.cloud
+    both, one = (segmenter.find(each, history, None, 0.4, iter) for each in clouds)
+    before, after = (each.result(each.objects) for each in (both, one))
+    assert len(computed) == 1 and (after.score == before.score[:count]).all()
+    assert len(after.objects) == len(set(before.instance[:count]) - {0})
+
+
+def test_a_map_that_loses_its_colour_is_labelled_anew(segmenter, room, computed):
+    tracker = Tracker(segmenter)
+    tracker(room.cloud), tracker(Cloud(room.cloud.xyz))
+    assert computed == [computed[0]] * 2
