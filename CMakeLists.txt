@@ -3,19 +3,25 @@ project(ipca_ros)
 
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Change.msg
   msg/Hypothesis.msg
   msg/Instance.msg
   msg/InstanceArray.msg
+  msg/Room.msg
+  msg/RoomArray.msg
+  srv/Approach.srv
+  srv/Edit.srv
   srv/Query.srv
   srv/Segment.srv
   srv/State.srv
-  DEPENDENCIES geometry_msgs sensor_msgs std_msgs
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs
 )
 
 # That target exports numpy's headers, which CMake forbids when numpy is in a virtual environment

@@ -14,7 +14,10 @@
 
     accumulate: false   # the input is scans, not whole maps
     map_frame: map      # in which scans are accumulated
-    odom_topic: ""      # an Odometry topic that places the scans, in place of TF
+    odom_topic: ""      # an Odometry topic that places the scans and their sensor, in place of TF
+    sensor_frame: ""    # the sensor's TF frame, if the scans are in another; it lets them clear
+    odom_frame: odom    # its jumps in map_frame are loop closures, which move the scans
+    path_topic: ""      # the mapper's nav_msgs/Path, whose corrections move them exactly
     scan_cell: 0.03     # metres between the points of accumulated scans
     max_cells: 8000000  # of accumulated scans; the longest unseen go first
 
@@ -23,6 +26,10 @@
     region: ""          # "x0,y0,z0,x1,y1,z1" in metres; points outside get no label
     gpu_memory: 0.0     # GiB; 0 is no limit
 
+    robot_frame: ""     # a TF frame from which goals must be reachable
+    language_model: ""  # for queries by text, such as google/siglip-base-patch16-224
+
     state_dir: ""       # for saved object maps; empty is a folder in ROS_HOME named after the node
-    resume: false       # load the newest of them at the start
+    resume: false       # load the newest of them at the start, with its scans
+    save_period: 10.0   # seconds between saves in the background; 0 is never
     autostart: true     # false leaves the node to a lifecycle manager

@@ -45,7 +45,7 @@ class Peer:
 
         self.prefix = Path(get_package_prefix("ipca_ros"))
         self.node = rclpy.create_node("peer")
-        self._spin = lambda: rclpy.spin_once(self.node, timeout_sec=0.05)
+        self._spin = lambda seconds: rclpy.spin_once(self.node, timeout_sec=seconds)
         self._folder, self.processes, self._clients = folder, [], {}
 
     def run(self, *command, own_session=True):
@@ -60,12 +60,12 @@ class Peer:
         words = ["--ros-args", "-r", f"~/input:={topic}", "--params-file", defaults, *options]
         return self.run(program, *words, own_session=own_session)
 
-    def until(self, condition):
+    def until(self, condition, step=0.05):
         deadline = time.monotonic() + PATIENCE
         while not (value := condition()):
             logs = "\n".join(process.log for process in self.processes)
             assert time.monotonic() < deadline and "Traceback" not in logs, logs
-            self._spin()
+            self._spin(step)
         return value
 
     def rest(self, seconds):

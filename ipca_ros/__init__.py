@@ -11,6 +11,7 @@ __all__ = [
     "Cloud",
     "InputError",
     "ObjectMap",
+    "ScanTracker",
     "Segmentation",
     "Segmenter",
     "Settings",
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
     from ipca_ros.cloud import Cloud, Segmentation
     from ipca_ros.config import Settings
     from ipca_ros.errors import InputError
-    from ipca_ros.maps.accumulation import VoxelMap
+    from ipca_ros.live.scan_tracker import ScanTracker
+    from ipca_ros.maps.scans.voxel_map import VoxelMap
     from ipca_ros.objects.object_map import ObjectMap
     from ipca_ros.segmenter import Segmenter
     from ipca_ros.tracker import Tracker
@@ -34,8 +36,9 @@ _MODULES = {
     "Segmenter": "segmenter",
     "Settings": "config",
     "ObjectMap": "objects.object_map",
+    "ScanTracker": "live.scan_tracker",
     "Tracker": "tracker",
-    "VoxelMap": "maps.accumulation",
+    "VoxelMap": "maps.scans.voxel_map",
 }
 
 

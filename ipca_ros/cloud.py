@@ -1,6 +1,7 @@
 """The values that go in and come out. Lengths are in metres."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -123,6 +124,23 @@ class Instance:
     sightings: int = 1  # how many maps showed it
 
 
+@dataclass(frozen=True)
+class Change:
+    kind: Literal["appeared", "moved", "went"]
+    object: Instance  # as it is now, or as it was last
+    before: tuple[float, ...]  # the centre of its box before it moved; else as it is now
+
+
+@dataclass(frozen=True)
+class Area:
+    """A room of the building."""
+
+    id: int
+    kind: str  # such as "kitchen"; "room" if its objects do not tell
+    outline: tuple[tuple[float, ...], ...]  # x, y, z of its corners on the floor
+    opens_into: tuple[int, ...]  # ids
+
+
 @dataclass(frozen=True, eq=False)
 class Segmentation:
     """The result for one cloud. The arrays follow the order of its points."""
@@ -137,3 +155,4 @@ class Segmentation:
     seconds: dict[str, float]  # by stage, and "total"
     up: tuple[float, ...] = (0.0, 0.0, 1.0)  # the unit vector that was taken to point up
     metres_per_unit: float = 1.0  # of the cloud's coordinates; boxes are always in metres
+    rooms: tuple[Area, ...] = ()

@@ -71,7 +71,7 @@ class Settings(Checked):
     )
     max_cells: int = setting(
         8_000_000,
-        "The most cells of accumulated scans, at 40 bytes each. The longest unseen go first.",
+        "The most cells of accumulated scans, at about 60 bytes each. The longest unseen go first.",
         1000,
         MAX_POINTS,
     )
@@ -82,6 +82,9 @@ class Settings(Checked):
         1024,
     )
 
+    language_model: str = setting(
+        "", "A SigLIP model's name on the hub, or its folder, for queries by text. Empty is off."
+    )
     region: str = setting(
         "", "x0,y0,z0,x1,y1,z1 in metres; points outside get no label. Empty is everywhere."
     )
@@ -115,13 +118,28 @@ class Settings(Checked):
 class NodeSettings(Settings):
     accumulate: bool = setting(False, "The input is scans to join into a map, not whole maps.")
     map_frame: str = setting("map", "The frame in which scans are accumulated.")
-    odom_topic: str = setting("", "An Odometry topic that places the scans, in place of TF.")
+    odom_topic: str = setting(
+        "", "An Odometry topic that places the scans and their sensor, in place of TF."
+    )
+    sensor_frame: str = setting(
+        "", "The sensor's TF frame, if the scans are in another. Its position lets them clear."
+    )
+    odom_frame: str = setting(
+        "odom", "The TF frame whose jumps in map_frame are loop closures. Empty ignores them."
+    )
+    path_topic: str = setting("", "The mapper's nav_msgs/Path, whose corrections move the scans.")
+    robot_frame: str = setting(
+        "", "A TF frame from which goals must be reachable. Empty takes the scans' sensor, if any."
+    )
     gravity_frame: str = setting("", "A TF frame whose z points up. It wins over `up`.")
     min_period: float = setting(
         0.0, "Seconds of rest between runs. Longer leaves more to the rest of the robot.", 0, 3600
     )
     state_dir: str = setting("", "For saved object maps; empty is ROS_HOME/<the node's name>.")
-    resume: bool = setting(False, "Load the newest saved object map at the start.")
+    resume: bool = setting(False, "Load the newest save at the start, with its scans.")
+    save_period: float = setting(
+        10.0, "Seconds between saves in the background; 0 is never. Longer loses more.", 0, 3600
+    )
     autostart: bool = setting(True, "Configure and activate with no lifecycle manager.")
 
 

@@ -68,3 +68,28 @@ class BagWriter:
             "geometry_msgs/TransformStamped", self.header(time, parent), child, pose
         )
         self.write(topic, time, self.make("tf2_msgs/TFMessage", [stamped]))
+
+    def pose(self, matrix):
+        turn = Rotation.from_matrix(matrix[:3, :3]).as_quat()
+        position = self.make("geometry_msgs/Point", *matrix[:3, 3])
+        return self.make(
+            "geometry_msgs/Pose", position, self.make("geometry_msgs/Quaternion", *turn)
+        )
+
+    def odometry(self, topic, time, matrix):
+        zero, unknown = self.make("geometry_msgs/Vector3", 0.0, 0.0, 0.0), np.zeros(36)
+        pose = self.make("geometry_msgs/PoseWithCovariance", self.pose(matrix), unknown)
+        twist = self.make("geometry_msgs/Twist", zero, zero)
+        twist = self.make("geometry_msgs/TwistWithCovariance", twist, unknown)
+        self.write(
+            topic,
+            time,
+            self.make("nav_msgs/Odometry", self.header(time, "map"), "body", pose, twist),
+        )
+
+    def path(self, topic, time, times, matrices):
+        poses = [
+            self.make("geometry_msgs/PoseStamped", self.header(at, "map"), self.pose(matrix))
+            for at, matrix in zip(times, matrices, strict=True)
+        ]
+        self.write(topic, time, self.make("nav_msgs/Path", self.header(time, "map"), poses))

@@ -19,10 +19,11 @@ S3DIS = (
 )  # fmt: skip
 
 OBJECT = "object"  # a thing that the model cannot name
+PERSON = "person"
 GHOST = "ghost"  # points where nothing stands: reflections, trails of people, stray returns
 # Labelled files that list no classes are numbered in this order, so new classes go at the end.
 CLASSES = (
-    *SCANNET, "ceiling", "clutter", OBJECT, GHOST, "person", "bin", "box", "screen", "plant",
+    *SCANNET, "ceiling", "clutter", OBJECT, GHOST, PERSON, "bin", "box", "screen", "plant",
     "lamp", "pillow", "bag", "shelf", "rack", "pallet", "cart", "stairs", "pillar", "whiteboard",
     "radiator", "bench", "stool", "nightstand", "stove", "appliance", "clothes",
 )  # fmt: skip

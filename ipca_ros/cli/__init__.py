@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ipca_ros import __version__
-from ipca_ros.cli import doctor, evaluate, segment, synth, train, view
+from ipca_ros.cli import doctor, evaluate, query, segment, synth, train, view
 from ipca_ros.cli.common import complain
 from ipca_ros.errors import InputError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (
     segment.segment,
+    query.query,
     view.view,
     evaluate.evaluate,
     synth.synth,

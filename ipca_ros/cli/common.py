@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _DOCS = {field.name: field.metadata["doc"] for field in fields(Settings)}
+_NODE_DOCS = {field.name: field.metadata["doc"] for field in fields(NodeSettings)}
 _OF_THE_NODE = {"use_sim_time", *(field.name for field in fields(NodeSettings))} - _DOCS.keys()
 Model = Annotated[str | None, typer.Option(help=_DOCS["model"], metavar="FILE")]
 Device = Annotated[str | None, typer.Option(help=_DOCS["device"])]
@@ -38,6 +39,10 @@ MapFrame = Annotated[
     str,
     typer.Option(help="A fixed frame in which to accumulate; by default the root of the bag's TF."),
 ]
+SensorFrame = Annotated[str | None, typer.Option(help=_NODE_DOCS["sensor_frame"])]
+OdomTopic = Annotated[str | None, typer.Option(help=_NODE_DOCS["odom_topic"])]
+PathTopic = Annotated[str | None, typer.Option(help=_NODE_DOCS["path_topic"])]
+LanguageModel = Annotated[str | None, typer.Option(help=_DOCS["language_model"])]
 Classes = Annotated[
     Path | None, typer.Option(help="A file of class names, one a line; by default classes.txt.")
 ]
@@ -55,9 +60,8 @@ def load_segmenter(config: Path | None, **options: Any) -> "Segmenter":
     settings = Settings()
     if config:
         document = read_yaml(config)
-        match list(document.values()) if isinstance(document, dict) else None:
-            case [{"ros__parameters": dict(parameters)}]:
-                document = {k: v for k, v in parameters.items() if k not in _OF_THE_NODE}
+        if (parameters := _parameters(document)) is not None:
+            document = {k: v for k, v in parameters.items() if k not in _OF_THE_NODE}
         with blaming(config):
             settings = settings.updated(document)
     settings = settings.updated(given(**options))
@@ -66,6 +70,25 @@ def load_segmenter(config: Path | None, **options: Any) -> "Segmenter":
     from ipca_ros.segmenter import Segmenter
 
     return Segmenter(replace(settings, device=own_device(settings.device)))
+
+
+def bag_settings(settings: Settings, config: Path | None, **options: Any) -> NodeSettings:
+    """How a bag's scans are placed. Options that were given win over the node's parameter file."""
+    placing = ("sensor_frame", "odom_frame", "odom_topic", "path_topic")
+    parameters = _parameters(read_yaml(config)) or {} if config else {}
+    with blaming(config):
+        of_file = NodeSettings(**vars(settings)).updated(
+            {k: parameters[k] for k in placing if k in parameters}
+        )
+    return of_file.updated(given(**options))
+
+
+def _parameters(document: Any) -> dict[str, Any] | None:
+    """Those of a node's parameter file; None for any other document."""
+    match list(document.values()) if isinstance(document, dict) else None:
+        case [{"ros__parameters": dict(parameters)}]:
+            return parameters
+    return None
 
 
 def protect(inputs: Iterable[str | Path | None], outputs: Iterable[Path]) -> None:

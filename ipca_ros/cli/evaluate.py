@@ -70,6 +70,9 @@ def evaluate(
         bool, typer.Option("--accumulate", help="The bag has scans to join, not whole maps.")
     ] = False,
     map_frame: common.MapFrame = "",
+    sensor_frame: common.SensorFrame = None,
+    odom_topic: common.OdomTopic = None,
+    path_topic: common.PathTopic = None,
     period: Annotated[
         float | None,
         typer.Option(min=0, help="Least seconds between maps. [default: 0; 2 with --accumulate]"),
@@ -87,13 +90,17 @@ def evaluate(
     from ipca_ros.io.files import looks_like_a_bag
 
     of_bags = topic or accumulate or map_frame or period is not None or out_bag
-    if not reference and (of_bags or looks_like_a_bag(data)):
-        raise InputError("a bag is scored against a labelled map: give that with --reference")
-    if reference and (split or whole or segments or submission):
+    is_bag = bool(reference or of_bags or sensor_frame or odom_topic or looks_like_a_bag(data))
+    if is_bag and not (reference or out_bag or json_file or report):
+        raise InputError(
+            "a bag is scored against a labelled map: give that with --reference. Without one, "
+            "--out-bag, --json and --report give its objects and how steady they are"
+        )
+    if is_bag and (split or whole or segments or submission):
         raise InputError("--split, --whole, --segments and --submission are for rooms, not a bag")
-    sources = find_rooms(reference or data, classes)
+    sources = [] if is_bag and not reference else find_rooms(reference or data, classes)
     split = split or ("val" if any("val" in each.splits for each in sources) else "all")
-    sources, whole = of_split(sources, split), whole or segments
+    sources, whole = of_split(sources, split) if sources else [], whole or segments
     if reference and len(sources) > 1:
         raise InputError(f"{reference} has {len(sources)} rooms, and a reference must be one")
     names = [source.name for source in sources]
@@ -109,7 +116,7 @@ def evaluate(
         segmenter.model.config = segmenter.model.config.updated({"grouping": {"voting": voting}})
     outputs = [each for each in (json_file, report) if each]
     inputs = [file for source in sources for file in source.files] + (
-        [data, *data.glob("*")] if reference else []
+        [data, *data.glob("*")] if is_bag else []
     )
     listings = [submission / f"{name}.txt" for name in names] if submission else []
     common.protect([*inputs, config, classes, settings.model], [*outputs, *listings])
@@ -120,25 +127,27 @@ def evaluate(
 
     processes = context.with_resource(ProcessGroup.joined(segmenter.engine.device))
     about: dict[str, object] = {"Data": data, "Model": settings.model or "the shipped one"}
-    if reference and processes.size > 1:
+    if is_bag and processes.size > 1:
         raise InputError("a bag is replayed in order, by one process: leave out torchrun")
-    if reference:
+    if is_bag:
         from ipca_ros.evaluation.replay import replay_bag
         from ipca_ros.io.bags import Bag
-        from ipca_ros.maps.bag_maps import BagMaps
 
         if period is None:
             period = _SCAN_PERIOD if accumulate else 0
-        labelled = sources[0].read()
+        labelled = sources[0].read() if sources else None
+        placing = common.bag_settings(
+            settings, config, accumulate=accumulate, map_frame=map_frame,
+            sensor_frame=sensor_frame, odom_topic=odom_topic, path_topic=path_topic,
+        )  # fmt: skip
         with blaming(data):
             bag = Bag(data, topic, partial(common.progress, description="Replaying"))
-            maps = BagMaps(bag, settings, accumulate, map_frame)
-            figures = replay_bag(maps, period, segmenter, labelled, out_bag)
+            figures = replay_bag(bag, placing, period, segmenter, labelled, out_bag)
         print_replay(figures)
         if report:
             from ipca_ros.evaluation.report import write_replay_report
 
-            about |= {"Topic": bag.topic, "Reference": sources[0].path}
+            about |= {"Topic": bag.topic, "Reference": sources[0].path if sources else "none"}
             write_replay_report(report, about, figures)
     else:
         from ipca_ros.evaluation.rooms import RoomScorer

@@ -28,7 +28,7 @@ def print_replay(figures: dict[str, Any]) -> None:
     *earlier, last = figures["maps"]
     step = 1 + len(earlier) // _LISTED_MAPS
     rows = [
-        (*_cells(row, "time", "coverage", *_AP), row["objects"], row["id_switches"])
+        (*_cells(row, "time", "coverage", *_AP), row["objects"], row.get("id_switches", ""))
         for row in [*earlier[::step], last]
     ]
     common.print_table(
@@ -36,5 +36,15 @@ def print_replay(figures: dict[str, Any]) -> None:
     )
     latency = figures["latency"]
     typer.echo(f"latency: median {latency['median']:.3f} s, worst {latency['max']:.3f} s")
+    typer.echo(
+        f"{figures['objects']} objects; on the way {figures['disappearances']} went, "
+        f"{figures['blinks']} of them came back (blinks), {figures['class_changes']} changed "
+        f"class, and {figures['namings']} got a first name"
+    )
+    if delay := figures.get("first_detection"):
+        typer.echo(
+            f"from half seen to published: median {delay['median']:.1f} s, worst "
+            f"{delay['max']:.1f} s, for {delay['objects']} objects"
+        )
     for note in figures["notes"]:
         typer.echo(f"note: {note}")

@@ -11,7 +11,7 @@ import typer
 
 from ipca_ros.cli import common
 from ipca_ros.cloud import Cloud, Segmentation
-from ipca_ros.config import Settings
+from ipca_ros.config import NodeSettings
 from ipca_ros.errors import InputError, blaming
 
 T = TypeVar("T")
@@ -64,18 +64,22 @@ def _report(path: Path, result: Segmentation, outputs: Sequence[Path]) -> None:
     typer.echo(f"wrote {', '.join(map(str, outputs))}")
 
 
-def _read(path: Path, topic: str, accumulate: bool, map_frame: str, settings: Settings) -> Cloud:
+def read_map(path: Path, topic: str, settings: NodeSettings) -> Cloud:
+    """A file, a bag's last map or its scans joined, or the scans that the node has saved."""
     from ipca_ros.io.files import is_bag, read_cloud
 
+    if path.suffix == ".scans":
+        from ipca_ros.maps.scans import storage
+
+        return storage.read(path, settings).cloud()
     if not is_bag(path):
         return read_cloud(path)
 
     from ipca_ros.io.bags import Bag
-    from ipca_ros.maps.bag_maps import BagMaps
+    from ipca_ros.live.playing import last_map
 
     with blaming(path):
-        bag = Bag(path, topic, partial(common.progress, description="Reading"))
-        return BagMaps(bag, settings, accumulate, map_frame).last()
+        return last_map(Bag(path, topic, partial(common.progress, description="Reading")), settings)
 
 
 def _over_tiles(tiles: Sequence[T]) -> Iterable[T]:
@@ -97,6 +101,16 @@ def segment(
         typer.Option("--accumulate", help="Join a bag's scans; otherwise take its last cloud."),
     ] = False,
     map_frame: common.MapFrame = "",
+    sensor_frame: common.SensorFrame = None,
+    odom_topic: common.OdomTopic = None,
+    path_topic: common.PathTopic = None,
+    objects: Annotated[
+        Path | None, typer.Option(help="A saved object map, whose ids and corrections are taken.")
+    ] = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Also write the object map, as <stem>.npz.")
+    ] = False,
+    language_model: common.LanguageModel = None,
     up: common.Up = None,
     unit: common.Unit = None,
     model: common.Model = None,
@@ -109,6 +123,8 @@ def segment(
     """Find the objects in maps. A bad file does not stop the rest, but the exit status is 1."""
     from ipca_ros.basics.distributed import ProcessGroup
     from ipca_ros.io.files import write_labelled_cloud, write_objects
+    from ipca_ros.objects.object_map import ObjectMap
+    from ipca_ros.tracker import Tracker
 
     writers = {".ply": write_labelled_cloud, ".json": write_objects}
     if picture:
@@ -117,19 +133,28 @@ def segment(
         writers[".png"] = write_picture
     segmenter = common.load_segmenter(
         config, model=model, device=device, engine=engine, min_score=min_score, threads=threads,
-        up=up, unit=unit,
+        up=up, unit=unit, language_model=language_model,
     )  # fmt: skip
-    outputs = [[out / (stem + suffix) for suffix in writers] for stem in _distinct_stems(inputs)]
-    common.protect([*inputs, config, segmenter.settings.model], chain(*outputs))
+    placing = common.bag_settings(
+        segmenter.settings, config, accumulate=accumulate, map_frame=map_frame,
+        sensor_frame=sensor_frame, odom_topic=odom_topic, path_topic=path_topic,
+    )  # fmt: skip
+    suffixes = [*writers, ".npz"] if save else list(writers)
+    outputs = [[out / (stem + suffix) for suffix in suffixes] for stem in _distinct_stems(inputs)]
+    common.protect([*inputs, config, objects, segmenter.settings.model], chain(*outputs))
 
     def process(path: Path, targets: list[Path]) -> None:
-        cloud = _read(path, topic, accumulate, map_frame, segmenter.settings)
+        cloud = read_map(path, topic, placing)
         if unit == "m":  # the default of the setting, which on its own gives way to a header
             cloud = replace(cloud, metres_per_unit=1.0)
+        tracker = Tracker(segmenter, ObjectMap.load(objects) if objects else None)
         with blaming(path):
-            result = segmenter(cloud, _over_tiles)
-        for write, target in zip(writers.values(), targets, strict=True):
+            result = tracker(cloud, progress=_over_tiles)
+        for write, target in zip(writers.values(), targets, strict=False):
             write(target, result)
+        if save:
+            tracker.wait()
+            tracker.objects.save(targets[-1])
         _report(path, result, targets)
 
     def succeeds(path: Path, targets: list[Path]) -> bool:

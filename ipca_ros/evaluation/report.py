@@ -65,7 +65,13 @@ def write_replay_report(path: Path, about: Mapping[str, object], figures: dict[s
     panels = {
         "Accuracy on what is mapped, %": {"ap": "AP", "ap50": "AP50", "ap25": "AP25"},
         "Overlap, %": {"coverage": "of the reference is mapped", "fit": "of the map is on it"},
-        "Count": {"objects": "objects", "matched": "matched", "id_switches": "id switches so far"},
+        "Count": {
+            "objects": "objects",
+            "matched": "matched",
+            "id_switches": "id switches so far",
+            "blinks": "blinks so far",
+            "class_changes": "changes of class so far",
+        },
         "Latency, s": {"seconds": "from the message to the objects"},
     }
     figure = Figure((11, 6.5), layout="constrained")

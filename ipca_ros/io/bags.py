@@ -10,18 +10,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ipca_ros.cloud import Cloud
+from ipca_ros.config import NodeSettings
 from ipca_ros.errors import InputError, decoding
 from ipca_ros.io import frames, pointcloud2
+from ipca_ros.io.placing import NotYet, Odometry, PathSieve, Placement, Poses, Trajectory, place
 from ipca_ros.io.recordings.file import BagFile, Channel
 from ipca_ros.io.recordings.folder import files_of_bag
 from ipca_ros.io.recordings.stored import ZSTD_MAGIC, Stored, zstd
-from ipca_ros.io.transforms import TransformTree, frame_name, seconds
+from ipca_ros.io.transforms import TransformTree, frame_name, nanoseconds
 
 _CLOUD, _TF = "sensor_msgs/msg/PointCloud2", "tf2_msgs/msg/TFMessage"
-_OLD_TF = "tf/msg/tfMessage"
+_OLD_TF, _ODOMETRY, _PATH = "tf/msg/tfMessage", "nav_msgs/msg/Odometry", "nav_msgs/msg/Path"
 _NO_POSE = "the bag has no transform for their time"
 
 Watcher = Callable[[Iterable[Any], int], Iterable[Any]]  # wraps so many messages, to show progress
@@ -32,18 +35,17 @@ def unwatched(messages: Iterable[Any], _: int) -> Iterable[Any]:
 
 
 class Recorded(NamedTuple):
-    cloud: Cloud
-    frame: str
-    stamp: int  # nanoseconds, in its header
+    cloud: Cloud  # with its header's frame and stamp
     received: int  # nanoseconds, by the recorder's clock
     seconds: float  # that it took to make the cloud from the message
+    placement: Placement | None = None  # of a scan
 
 
 def read_message(path: Path) -> Cloud:
     """A file of one serialised ROS 2 PointCloud2."""
     with decoding("a serialised PointCloud2"):
         message = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(path.read_bytes(), _CLOUD)
-    return pointcloud2.decode(message)
+    return pointcloud2.decode_stamped(message)
 
 
 class Bag:
@@ -118,7 +120,7 @@ class Bag:
                     data = each.data
                     if not self._ros1 and data[: len(ZSTD_MAGIC)] == ZSTD_MAGIC:
                         data = zstd.decompress(data)
-                    message = decode(bytes(data), _CLOUD if each.kind == _CLOUD else _TF)
+                    message = decode(bytes(data), _TF if each.kind == _OLD_TF else each.kind)
             except InputError:
                 unreadable[each.topic] += 1
                 self._unreadable |= unreadable  # the greater count, as a topic may be read again
@@ -143,28 +145,59 @@ class Bag:
                 f"this is the last of {count} clouds on {self.topic}; if they are scans, use "
                 "--accumulate"
             )
-        return replace(pointcloud2.decode(last), notes=tuple(self.notes))
+        return replace(pointcloud2.decode_stamped(last), notes=tuple(self.notes))
 
-    def _usable(self, place: Callable[[Any], tuple[Cloud, str]], kind: str) -> Iterator[Recorded]:
-        """`place` gives a message's cloud and frame. One that it cannot is left out and noted."""
+    def _usable(
+        self, messages: Iterable[tuple[Stored, Any]], kind: str,
+        placed: Callable[[Any], Placement | None] = lambda _: None,
+    ) -> Iterator[Recorded]:  # fmt: skip
+        """A message that cannot be decoded or `placed` is left out, and noted."""
         skipped, used = Counter[str](), 0
-        for stored, message in self._clouds():
-            start, stamp = time.perf_counter(), message.header.stamp
+        for stored, message in messages:
+            start = time.perf_counter()
             try:
-                placed = place(message)
+                placement, cloud = placed(message), _decoded(message)
             except _UnusableError as error:
                 skipped[str(error)] += 1
             else:
                 used += 1
-                nanoseconds = stamp.sec * 10**9 + stamp.nanosec
-                yield Recorded(*placed, nanoseconds, stored.received, time.perf_counter() - start)
+                yield Recorded(cloud, stored.received, time.perf_counter() - start, placement)
         if not used:
             cause = skipped.most_common()[0][0] if skipped else "the bag is damaged"
             raise self._refusal(f"no {kind} on {self.topic} can be used: {cause}")
         self._notes += [f"{n} {kind}s were left out: {cause}" for cause, n in skipped.most_common()]
 
     def maps(self) -> Iterator[Recorded]:
-        return self._usable(lambda each: (_decoded(each), frame_name(each.header.frame_id)), "map")
+        return self._usable(self._clouds(), "map")
+
+    def _channel(self, topic: str, kind: str) -> Channel:
+        """That of a topic which the user has named."""
+        channels = [each for each in self._counts if each[1] == kind]
+        for channel in channels:
+            if channel[0].strip("/") == topic.strip("/"):
+                return channel
+        listed = ", ".join(name for name, _ in channels) or "none"
+        raise self._refusal(f"the bag has no {kind} on {topic}. Its topics of that kind: {listed}")
+
+    def _odometry(self, topic: str) -> Odometry:
+        odometry = Odometry(topic)
+        channels = [self._channel(topic, _ODOMETRY)] if topic else []
+        for _, message in self._messages(self._stored(channels)) if channels else ():
+            odometry.add(message)
+        return odometry
+
+    def paths(self, topic: str) -> list[tuple[int, Trajectory]]:
+        """Those that correct the one before, and those before; each with when it was received."""
+        sieve, received, news = PathSieve(), 0, []
+        for stored in self._stored([self._channel(topic, _PATH)]):
+            passed = sieve.news(bytes(stored.data))
+            times = (received, stored.received)[-len(passed) :]
+            news += [
+                stored._replace(data=data, received=at)
+                for data, at in zip(passed, times, strict=False)
+            ]
+            received = stored.received
+        return [(each.received, Trajectory.of(path)) for each, path in self._messages(news)]
 
     def _transforms(self) -> TransformTree:
         tree = TransformTree()
@@ -174,33 +207,48 @@ class Bag:
                 tree.add(transform, static=stored.topic.endswith("_static"))
         return tree
 
-    def scans(self, map_frame: str = "", metres_per_unit: float = 1) -> Iterator[Recorded]:
-        """Each cloud, moved by the bag's transforms into `map_frame`, or else into their root."""
-        tree, target = self._transforms(), frame_name(map_frame)
+    def scans(self, settings: NodeSettings) -> Iterator[Recorded]:
+        """Each cloud with its placement in `map_frame`, or else in the root of the transforms."""
+        tree, odometry = self._transforms(), self._odometry(settings.odom_topic)
+        if (sensor := frame_name(settings.sensor_frame)) and sensor not in tree:
+            raise self._refusal(f"the bag has no transform for the sensor's frame {sensor!r}")
         seen: set[str] = set()
         clocks: dict[str, str] = {}  # by frame, so that scans of one fault are counted together
 
-        def place(message: Any) -> tuple[Cloud, str]:
-            nonlocal target
-            frame, stamp = frame_name(message.header.frame_id), seconds(message.header.stamp)
-            if frame not in seen:
+        def links(target: str, source: str) -> bool:
+            return tree.ancestry(source)[-1] == tree.ancestry(target)[-1]
+
+        def lookup(target: str, source: str, stamp: int) -> np.ndarray:
+            if not links(target, source):
+                raise NotYet(f"no transform in the bag links {source} to {target}")
+            if (pose := tree.lookup(target, source, stamp / 1e9)) is not None:
+                return pose
+            cause = frames.other_clock(tree, source, target, stamp / 1e9)
+            raise NotYet(clocks.setdefault(source, cause) if cause else _NO_POSE)
+
+        poses = Poses(lookup, links, odometry.at, lambda: False)
+
+        def placed(message: Any) -> Placement:
+            nonlocal settings
+            frame, target = frame_name(message.header.frame_id), frame_name(settings.map_frame)
+            if frame not in seen and not odometry:
                 target = target or frames.map_frame_for(tree, frame)
-                if tree.ancestry(frame)[-1] != tree.ancestry(target)[-1]:
+                if not links(target, frame):
                     raise InputError(frames.missing_link(tree, frame, target))
                 self._notes += frames.frame_notes(tree, frame, target)
+                settings = replace(settings, map_frame=target)
                 seen.add(frame)
-            if (pose := tree.lookup(target, frame, stamp)) is None:
-                if cause := frames.other_clock(tree, frame, target, stamp):
-                    raise _UnusableError(clocks.setdefault(frame, cause))
-                raise _UnusableError(_NO_POSE)
-            cloud = _decoded(message)
-            return cloud if frame == target else cloud.moved(pose, metres_per_unit), target
+            try:
+                return place(frame, nanoseconds(message.header.stamp), settings, poses, False)
+            except NotYet as error:
+                raise _UnusableError(error) from error
 
-        count = 0
-        for scan in self._usable(place, "scan"):
-            count += 1
+        count, frame = 0, ""
+        for scan in self._usable(self._clouds(), "scan", placed):
+            assert scan.placement
+            count, frame = count + 1, scan.placement.frame
             yield scan
-        self._notes.append(f"{count} scans were accumulated in the frame {target!r}")
+        self._notes.append(f"{count} scans were accumulated in the frame {frame!r}")
 
 
 class _UnusableError(Exception):
@@ -209,6 +257,6 @@ class _UnusableError(Exception):
 
 def _decoded(message: Any) -> Cloud:
     try:
-        return pointcloud2.decode(message)
+        return pointcloud2.decode_stamped(message)
     except InputError as error:
         raise _UnusableError(error) from error

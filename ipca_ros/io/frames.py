@@ -15,22 +15,22 @@ _ON_THE_ROBOT = re.compile(
 _OTHER_CLOCK = 30.0  # seconds
 
 
-def _is_fixed(frame: str) -> bool:
+def is_fixed(frame: str) -> bool:
     return bool(_FIXED.search(frame.lower()))
 
 
 def _is_on_the_robot(frame: str) -> bool:
-    return not _is_fixed(frame) and bool(_ON_THE_ROBOT.search(frame.lower()))
+    return not is_fixed(frame) and bool(_ON_THE_ROBOT.search(frame.lower()))
 
 
 def map_frame_for(tree: TransformTree, frame: str) -> str:
     """The root above the scans' frame. It is refused where a lost link would smear the map."""
     chain = tree.ancestry(frame)
     root = chain[-1]
-    if _is_fixed(root) or not tree.roots() or not frame:
+    if is_fixed(root) or not tree.roots() or not frame:
         return root
     others = [each for each in tree.roots() if each != root]
-    if not any(map(_is_fixed, others)):
+    if not any(map(is_fixed, others)):
         if any(map(tree.moves, chain[:-1])):  # as on an arm, or under a root of any other name
             return root
         if not _is_on_the_robot(root) and any(map(tree.moves, tree.below(root))):
@@ -41,14 +41,14 @@ def map_frame_for(tree: TransformTree, frame: str) -> str:
 def missing_link(tree: TransformTree, frame: str, target: str = "") -> str:
     """Why scans in `frame` cannot be put into `target`, or else into any fixed frame."""
     root = tree.ancestry(frame)[-1]
-    if target and _is_fixed(root) and target not in tree:
+    if target and is_fixed(root) and target not in tree:
         return (
             f"no transform in the bag links {frame} to {target}, a frame that it does not have. "
             f"Without --map-frame the scans are joined in {root}"
         )
     others = [each for each in tree.roots() if each != root]
     ends = [each for other in others for each in (other, *tree.below(other))]
-    goal = target or next(filter(_is_fixed, others), "a fixed frame such as map or odom")
+    goal = target or next(filter(is_fixed, others), "a fixed frame such as map or odom")
     text = f"no transform in the bag links {frame} to {goal}: the link above {root} is missing"
     if ends:
         text += f" (the other frames are {', '.join(ends[:8])}{', ...' if ends[8:] else ''})"

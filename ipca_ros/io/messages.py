@@ -1,23 +1,24 @@
 """A segmentation as ROS messages, for the node and for bags alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ipca_ros.basics.palette import object_colours
-from ipca_ros.cloud import Cloud, Instance, Segmentation
+from ipca_ros.cloud import Area, Change, Cloud, Instance, Segmentation
 from ipca_ros.io.fields import pack_colours, to_table
 from ipca_ros.io.pointcloud2 import describe_fields
 
 _CORNERS = list(product((-0.5, 0.5), repeat=3))
 _EDGE_ENDS = [end for a in range(8) for bit in (1, 2, 4) if not a & bit for end in (a, a | bit)]
-_LINE_LIST, _TEXT_VIEW_FACING, _DELETEALL = 5, 9, 3  # Marker's constants
+_LINE_STRIP, _LINE_LIST, _TEXT_VIEW_FACING, _DELETEALL = 4, 5, 9, 3  # Marker's constants
 _TEXT_HEIGHT = 0.15  # metres
 # RViz takes a text's scale.x as twice the width of a space. Its default suits letters 1 m high.
 _SPACE = 0.6 * _TEXT_HEIGHT
+_SPARE = 2000  # objects' messages that are kept, so that a short answer does not drop a map's
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Messages:
     # From a name such as geometry_msgs/Pose to what makes one. A field that is left out is zero.
     kind: Callable[[str], Callable[..., Any]]
     fill: Callable[[Any, np.ndarray], None]  # gives an empty PointCloud2 its [B] bytes
+    _instances: dict[int, tuple[Instance | None, Any]] = field(default_factory=dict)  # by id
 
     def cloud(self, header: Any, table: np.ndarray, height: int = 1) -> Any:
         """From a structured array of `height` equal rows."""
@@ -61,29 +63,97 @@ class Messages:
         return self._geometry("Vector3", each.size)
 
     def pose(self, each: Instance) -> Any:
+        return self.pose_at(each.center, each.orientation)
+
+    def pose_at(self, position: Sequence[float], orientation: Sequence[float]) -> Any:
         return self.kind("geometry_msgs/Pose")(
-            position=self._geometry("Point", each.center),
-            orientation=self._geometry("Quaternion", each.orientation),
+            position=self._geometry("Point", position),
+            orientation=self._geometry("Quaternion", orientation),
+        )
+
+    def point(self, xyz: Sequence[float]) -> Any:
+        return self._geometry("Point", [float(each) for each in xyz])
+
+    def time(self, stamp: int) -> Any:
+        """From nanoseconds."""
+        sec, nanosec = divmod(stamp, 10**9)
+        return self.kind("builtin_interfaces/Time")(sec=sec, nanosec=nanosec)
+
+    def _polygon(self, corners: Sequence[Sequence[float]]) -> Any:
+        point = self.kind("geometry_msgs/Point32")
+        return self.kind("geometry_msgs/Polygon")(
+            points=[point(x=x, y=y, z=z) for x, y, z in corners]
+        )
+
+    def instance(self, each: Instance) -> Any:
+        hypothesis = self.kind("ipca_ros/Hypothesis")
+        return self.kind("ipca_ros/Instance")(
+            id=each.id,
+            label=each.label,
+            score=each.score,
+            hypotheses=[hypothesis(label=h.label, score=h.score) for h in each.hypotheses],
+            pose=self.pose(each),
+            size=self.size(each),
+            points=each.points,
+            footprint=self._polygon(each.footprint),
+            room=each.room,
+            on=each.on,
+            name=each.name,
+            first_seen=self.time(each.first_seen),
+            last_seen=self.time(each.last_seen),
+            sightings=each.sightings,
         )
 
     def instance_array(
         self, header: Any, objects: Sequence[Instance], classes: Sequence[str]
     ) -> Any:
-        instance, hypothesis = self.kind("ipca_ros/Instance"), self.kind("ipca_ros/Hypothesis")
-        instances = [
-            instance(
-                id=each.id,
-                label=each.label,
-                score=each.score,
-                hypotheses=[hypothesis(label=h.label, score=h.score) for h in each.hypotheses],
-                pose=self.pose(each),
-                size=self.size(each),
-                points=each.points,
-            )
-            for each in objects
-        ]
+        """Most objects of a large map are as they were, and so are their messages."""
+        instances = []
+        for each in objects:
+            was, message = self._instances.get(each.id, (None, None))
+            instances.append(message if was is each else self.instance(each))
+        if len(self._instances) > 2 * len(objects) + _SPARE:
+            self._instances.clear()
+        self._instances.update((e.id, (e, m)) for e, m in zip(objects, instances, strict=True))
         whole = self.kind("ipca_ros/InstanceArray")
         return whole(header=header, instances=instances, classes=list(classes))
+
+    def change(self, header: Any, change: Change) -> Any:
+        instance, before = self.instance(change.object), self.point(change.before)
+        return self.kind(CHANGES)(header=header, kind=change.kind, instance=instance, before=before)
+
+    def rooms(self, header: Any, rooms: Sequence[Area]) -> Any:
+        room = self.kind("ipca_ros/Room")
+        listed = [
+            room(
+                id=e.id,
+                kind=e.kind,
+                outline=self._polygon(e.outline),
+                opens_into=list(e.opens_into),
+            )
+            for e in rooms
+        ]
+        return self.kind("ipca_ros/RoomArray")(header=header, rooms=listed)
+
+    def room_markers(self, header: Any, rooms: Sequence[Area]) -> Any:
+        """An outline and a name for each room, after a marker that clears the last map's."""
+        drawn = self.markers(header, ())
+        drawn.markers += [marker for each in rooms for marker in self._room_markers(header, each)]
+        return drawn
+
+    def _room_markers(self, header: Any, each: Area) -> list[Any]:
+        marker, vector = self.kind("visualization_msgs/Marker"), self.kind("geometry_msgs/Vector3")
+        white = self.kind("std_msgs/ColorRGBA")(r=1.0, g=1.0, b=1.0, a=0.8)
+        shared = {"header": header, "id": each.id, "color": white}
+        outline = marker(ns="rooms", type=_LINE_STRIP, scale=vector(x=0.04), **shared)
+        outline.points = [self.point(corner) for corner in (*each.outline, *each.outline[:1])]
+        lettering = vector(x=2 * _SPACE, z=2 * _TEXT_HEIGHT)
+        name = marker(ns="room_names", type=_TEXT_VIEW_FACING, scale=lettering, **shared)
+        name.pose.position, name.text = (
+            self.point(np.mean(each.outline, 0)),
+            f"{each.kind} {each.id}",
+        )
+        return [outline, name]
 
     def markers(self, header: Any, objects: Sequence[Instance]) -> Any:
         """A box and a name for each object, after a marker that clears the last map's."""
@@ -99,7 +169,11 @@ class Messages:
             box.points = [corners[end] for end in _EDGE_ENDS]
             lettering = vector(x=_SPACE, z=_TEXT_HEIGHT)
             name = marker(ns="names", type=_TEXT_VIEW_FACING, scale=lettering, **shared)
-            box.pose, name.pose, name.text = self.pose(each), self.pose(each), each.label
+            box.pose, name.pose, name.text = (
+                self.pose(each),
+                self.pose(each),
+                each.name or each.label,
+            )
             name.pose.position.z += height / 2 + 0.1
             drawn += [box, name]
         return self.kind("visualization_msgs/MarkerArray")(markers=drawn)
@@ -113,21 +187,22 @@ class Answer:
     objects: Sequence[Instance]
     classes: Sequence[str]
     min_score: float
-    result: Segmentation | None = None  # objects that come from a save have none
+    rooms: Sequence[Area] = ()
+    result: Callable[[], Segmentation] | None = None  # Objects that come from a save have none.
     height: int = 1  # rows of the input's cloud
+    is_cloud_new: bool = True
 
     @classmethod
-    def of(
-        cls, header: Any, result: Segmentation, min_score: float = 0.0, height: int = 1
-    ) -> "Answer":
-        return cls(header, result.objects, result.classes, min_score, result, height)
+    def of(cls, header: Any, result: Segmentation, min_score: float = 0.0) -> "Answer":
+        return cls(header, result.objects, result.classes, min_score, result.rooms, lambda: result)
 
 
 @dataclass(frozen=True)
 class Topic:
     name: str  # under the node's own
     kind: str  # such as sensor_msgs/PointCloud2
-    make: Callable[[Messages, Answer], Any]  # gives None where the answer has nothing for it
+    make: Callable[[Messages, Answer], Any]
+    needs_cloud: bool = False
 
 
 def _objects(messages: Messages, answer: Answer) -> Any:
@@ -135,25 +210,34 @@ def _objects(messages: Messages, answer: Answer) -> Any:
 
 
 def _cloud(messages: Messages, answer: Answer) -> Any:
-    if answer.result is None:
-        return None
-    return messages.labelled_cloud(answer.header, answer.result, answer.height)
+    assert answer.result
+    return messages.labelled_cloud(answer.header, answer.result(), answer.height)
 
 
 def _markers(messages: Messages, answer: Answer) -> Any:
     return messages.markers(answer.header, answer.objects)
 
 
+def _rooms(messages: Messages, answer: Answer) -> Any:
+    return messages.rooms(answer.header, answer.rooms)
+
+
+def _room_markers(messages: Messages, answer: Answer) -> Any:
+    return messages.room_markers(answer.header, answer.rooms)
+
+
 def _display(messages: Messages, answer: Answer) -> Any:
-    if answer.result is None:
-        return None
-    return messages.display_cloud(answer.header, answer.result)
+    assert answer.result
+    return messages.display_cloud(answer.header, answer.result())
 
 
-# The outputs of the node and of a result bag, the most urgent first.
+# The latched outputs of the node and of a result bag, the most urgent first.
 TOPICS = (
     Topic("objects", "ipca_ros/InstanceArray", _objects),
-    Topic("cloud", "sensor_msgs/PointCloud2", _cloud),
+    Topic("cloud", "sensor_msgs/PointCloud2", _cloud, needs_cloud=True),
     Topic("markers", "visualization_msgs/MarkerArray", _markers),
-    Topic("display", "sensor_msgs/PointCloud2", _display),
+    Topic("rooms", "ipca_ros/RoomArray", _rooms),
+    Topic("room_markers", "visualization_msgs/MarkerArray", _room_markers),
+    Topic("display", "sensor_msgs/PointCloud2", _display, needs_cloud=True),
 )
+CHANGES = "ipca_ros/Change"  # the kind of the topic `changes`, which has a message for each

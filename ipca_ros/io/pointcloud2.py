@@ -1,5 +1,6 @@
 """The PointCloud2 codec. It needs no ROS: a message is anything with the right attributes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ipca_ros.cloud import Cloud
 from ipca_ros.errors import InputError
 from ipca_ros.io import fields
+from ipca_ros.io.transforms import frame_name, nanoseconds
 
 # PointField's datatypes.
 _TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
@@ -14,6 +16,14 @@ _DATATYPES = {code: datatype for datatype, code in _TYPES.items()}
 # Any coordinate but a rounded zero lies in this range, and a quarter of random float32s do.
 _LENGTHS = (1e-10, 1e8)
 _FEWEST_VALUES = 6  # fewer could fall into that range by chance
+
+
+def decode_stamped(message: Any) -> Cloud:
+    """With the frame and the stamp of its header."""
+    header = message.header
+    return replace(
+        decode(message), frame=frame_name(header.frame_id), stamp=nanoseconds(header.stamp)
+    )
 
 
 def decode(message: Any) -> Cloud:

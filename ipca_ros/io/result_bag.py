@@ -1,6 +1,6 @@
 """Results as a ROS 2 bag with the node's topics, through rosbags. No ROS is needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,8 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from ipca_ros.cloud import Segmentation
+from ipca_ros.cloud import Change, Segmentation
 from ipca_ros.errors import InputError, blaming
-from ipca_ros.io.bags import Recorded
 from ipca_ros.io.messages import TOPICS, Answer, Messages
 
 _DEFINITIONS = Path(__file__).parents[1] / "interfaces"
@@ -47,12 +46,17 @@ def _make(store: Typestore, kind: str, /, **given: Any) -> Any:
             given[name] = _make(store, field)
         elif name not in given:
             given[name] = [] if node == Nodetype.SEQUENCE else "" if field[0] == "string" else 0
+        elif node == Nodetype.SEQUENCE and field[0][1] == ("uint32", 0):
+            given[name] = np.array(given[name], np.uint32)
     return store.types[kind](**given)
 
 
 @contextmanager
-def result_bag(folder: Path) -> Iterator[Callable[[Recorded, Segmentation], None]]:
-    """Gives the function that adds a result. The folder appears whole, or not at all."""
+def result_bag(folder: Path) -> Iterator[Callable[[int, Segmentation, Sequence[Change]], None]]:
+    """Gives the function that adds a result at so many nanoseconds, with the changes up to it.
+
+    The folder appears whole, or not at all.
+    """
     if folder.exists():
         raise InputError(f"{folder} exists, and a bag is never overwritten")
     store, connections = result_types(), dict[str, interfaces.Connection]()
@@ -61,18 +65,21 @@ def result_bag(folder: Path) -> Iterator[Callable[[Recorded, Segmentation], None
         lambda cloud, data: setattr(cloud, "data", data),
     )
 
-    def add(recorded: Recorded, result: Segmentation) -> None:
-        sec, nanosec = divmod(recorded.stamp, 10**9)
-        stamp = messages.kind("builtin_interfaces/Time")(sec=sec, nanosec=nanosec)
-        header = messages.kind("std_msgs/Header")(stamp=stamp, frame_id=recorded.frame)
+    def write(name: str, message: Any, received: int, profile: interfaces.Qos) -> None:
+        kind = message.__msgtype__
+        if name not in connections:
+            connections[name] = writer.add_connection(
+                f"/ipca/{name}", kind, typestore=store, offered_qos_profiles=[profile]
+            )
+        writer.write(connections[name], received, store.serialize_cdr(message, kind))
+
+    def add(received: int, result: Segmentation, changes: Sequence[Change]) -> None:
+        stamp, frame = messages.time(result.cloud.stamp), result.cloud.frame
+        header = messages.kind("std_msgs/Header")(stamp=stamp, frame_id=frame)
         for topic in TOPICS:
-            name, message = topic.name, topic.make(messages, Answer.of(header, result))
-            kind = message.__msgtype__
-            if name not in connections:
-                connections[name] = writer.add_connection(
-                    f"/ipca/{name}", kind, typestore=store, offered_qos_profiles=[_LATCHED]
-                )
-            writer.write(connections[name], recorded.received, store.serialize_cdr(message, kind))
+            write(topic.name, topic.make(messages, Answer.of(header, result)), received, _LATCHED)
+        for each in changes:
+            write("changes", messages.change(header, each), received, _LATCHED._replace(depth=1000))
 
     with blaming(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,11 @@ def seconds(stamp: Any) -> float:
     return float(stamp.sec + stamp.nanosec / 1e9)
 
 
+def nanoseconds(stamp: Any) -> int:
+    """Exactly. A float of today's seconds is good to only a quarter of a microsecond."""
+    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
 def frame_name(frame: str) -> str:
     """ROS 1 wrote a slash before it, or not."""
     return frame.lstrip("/")

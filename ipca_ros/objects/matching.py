@@ -17,6 +17,7 @@ _CLOSURE = 2.5  # the longest shift that is looked for
 _COMPANY = 5.0  # objects within this distance move together,
 _SLACK, _TURN = 0.1, 0.09  # to within this distance and this many radians
 _TOUCHING = 0.1
+_STRONG = 0.25  # the claim of an object that is shown, at the least
 _NUDGE = 0.5  # an object may be pushed this far on its own
 _SAMPLE = 80  # voxels of an object
 # A hall of like chairs would otherwise weigh millions of pairs of moves. Few rooms reach either.
@@ -38,8 +39,14 @@ class Shapes:
         return cls(xyz, np.array(labels), centroids, sizes)
 
 
-def match(known: Shapes, new: Shapes) -> tuple[dict[int, int], np.ndarray]:
-    """For each new object that was known, which one it was; and the known ones' [K, 3] shifts."""
+def match(
+    known: Shapes, new: Shapes, claims: np.ndarray | float = 0.0, may_shift: bool = True
+) -> tuple[dict[int, int], np.ndarray]:
+    """For each new object that was known, which one it was; and the known ones' [K, 3] shifts.
+
+    The known ones' [K] `claims` are added to their IoUs, where several could be one new object.
+    """
+    claims = np.broadcast_to(claims, len(known.sizes))
     matches: dict[int, int] = {}
     taken: set[int] = set()
 
@@ -57,6 +64,8 @@ def match(known: Shapes, new: Shapes) -> tuple[dict[int, int], np.ndarray]:
     growth = np.abs(np.log(new.sizes[b] / known.sizes[a]))
     alike = (known.labels[a] == new.labels[b]) & (growth < 0.35)
     still = alike & (distance < _STILL) & (growth < 0.1)
+    # A weak claim waits for the overlaps, in case a stronger one has much the same voxels.
+    still &= claims[a] >= min(claims.max(), _STRONG)
     accept(zip(a[still], b[still], strict=True))
     shifts = np.zeros_like(known.centroids)
     if len(matches) == len(known.sizes):
@@ -69,10 +78,11 @@ def match(known: Shapes, new: Shapes) -> tuple[dict[int, int], np.ndarray]:
     moves = new.centroids[b] - known.centroids[a]
     waiting = [number for number in range(len(new.sizes)) if number not in matches]
     stayed = np.array(sorted(taken), int)
-    shifts = _shifts(known.centroids, stayed, a, b, moves, new.centroids[waiting])
+    if may_shift:
+        shifts = _shifts(known.centroids, stayed, a, b, moves, new.centroids[waiting])
     missing = [number for number in range(len(known.sizes)) if number not in taken]
     if waiting:
-        accept(_by_overlap(known, missing, shifts, new, waiting))
+        accept(_by_overlap(known, missing, shifts, claims, new, waiting))
     misses = np.linalg.norm(moves - shifts[a], axis=1)
     accept((a[pair], b[pair]) for pair in misses.argsort() if misses[pair] < _NUDGE)
     return matches, shifts
@@ -152,8 +162,9 @@ def _shifts(
 
 
 def _by_overlap(
-    known: Shapes, missing: list[int], shifts: np.ndarray, new: Shapes, waiting: list[int]
-) -> list[tuple[int, int]]:
+    known: Shapes, missing: list[int], shifts: np.ndarray, claims: np.ndarray, new: Shapes,
+    waiting: list[int],
+) -> list[tuple[int, int]]:  # fmt: skip
     """Pairs of a known and a new object that are much the same voxels, the most alike first."""
     if not missing:
         return []
@@ -171,5 +182,5 @@ def _by_overlap(
     shared = np.minimum(hits / lengths[a] * known.sizes[a], smaller)
     same = known.labels[a] == new.labels[b]
     enough = shared > np.where(same, 0.4, 0.7) * smaller
-    merit = shared / (known.sizes[a] + new.sizes[b] - shared) + 0.2 * same
+    merit = shared / (known.sizes[a] + new.sizes[b] - shared) + 0.2 * same + claims[a]
     return [(a[pair], b[pair]) for pair in np.argsort(-merit, kind="stable") if enough[pair]]

@@ -10,6 +10,8 @@ from ipca_ros.method.voxels import Voxels
 from ipca_ros.ops.cells import cell_keys
 from ipca_ros.ops.keys import COLUMNS
 
+STOREY = 2.5  # metres under a thing, in which its floor is looked for
+
 
 @dataclass(frozen=True, eq=False)
 class Occupancy:
@@ -49,12 +51,42 @@ class Occupancy:
 
     def touches(self, xyz: np.ndarray, below: float = 0) -> np.ndarray:
         """[N] whether each point is in or next to an occupied voxel, or so many metres over one."""
-        frame = np.c_[self.rotation, -self.rotation @ self.origin] / self.size
-        keys = cell_keys(torch.from_numpy(xyz), torch.from_numpy(frame)).numpy()
+        keys = self._keys_of(xyz)
+        if not len(self.keys):
+            return np.zeros(len(keys), bool)
         highest = keys + np.array(COLUMNS)[:, None] + 1
         lowest = highest - 2 - round(below / self.size)
         found = self.keys.take(self.keys.searchsorted(lowest), mode="clip")
         return ((found >= lowest) & (found <= highest)).any(0) & (keys >= 0)
+
+    def covers(self, xyz: np.ndarray) -> bool:
+        """Whether the map has something at or under most of some points."""
+        return bool(self.touches(xyz, STOREY).mean() > 0.5)
+
+    def share_unlike(self, other: "Occupancy") -> float:
+        """About what share of its voxels another map lacks, or of the other's that it lacks."""
+        if not np.array_equal(self.rotation, other.rotation):
+            return 1.0
+        some = self._placed(self.level[:: 1 + len(self.keys) // 2000])
+        shrunk = 1 - len(self.keys) / len(other.keys)
+        return max(1 - len(other.locate(some)[0]) / len(some), shrunk)
+
+    def locate(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The voxels in which some points lie, and which of the points those are."""
+        keys = self._keys_of(xyz)
+        rows = self.keys.searchsorted(keys)
+        found = np.flatnonzero(rows < self.keys.searchsorted(keys, "right"))
+        return rows.take(found), found
+
+    def placed(self, rows: np.ndarray) -> np.ndarray:
+        """The means of the voxels in some rows."""
+        return self._placed(self.level.take(rows, 0))
+
+    def _keys_of(self, xyz: np.ndarray) -> np.ndarray:
+        frame = np.c_[self.rotation, -self.rotation @ self.origin] / self.size
+        return cell_keys(
+            torch.from_numpy(np.ascontiguousarray(xyz)), torch.from_numpy(frame)
+        ).numpy()
 
     def _placed(self, level: np.ndarray) -> np.ndarray:
         return level.astype(np.float64) @ self.rotation + self.origin

@@ -25,6 +25,7 @@ class Health:
         self._logged: dict[str, dict[str, float]] = {}
         self.counts = Counter(dict.fromkeys(_COUNTS, 0))
         self.state, self.device = "unconfigured", ""
+        self.pending = False  # Some input has yet to show in the outputs.
         self.values: dict[str, str] = {}
         profile = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._publisher: Any = node.create_publisher(DiagnosticArray, "/diagnostics", profile)
@@ -68,7 +69,8 @@ class Health:
     def publish(self) -> None:
         with self._lock:
             troubles = sorted(self._troubles.values(), reverse=True)
-            values = {"state": self.state, "device": self.device, **self.counts, **self.values}
+            values = {"state": self.state, "device": self.device, "pending": self.pending}
+            values |= {**self.counts, **self.values}
         status = DiagnosticStatus(
             level=troubles[0][0] if troubles else DiagnosticStatus.OK,
             name=f"{self._node.get_fully_qualified_name()[1:]}: segmentation",

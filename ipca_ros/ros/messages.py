@@ -3,8 +3,6 @@
 from functools import cache
 from importlib import import_module
 
-from builtin_interfaces.msg import Time
-
 from ipca_ros.io.messages import Messages
 
 
@@ -16,8 +14,3 @@ def _kind(name: str) -> type:
 
 # In place, since rclpy's constructor and its setter each copy the bytes again.
 messages = Messages(_kind, lambda cloud, data: cloud.data.frombytes(data))
-
-
-def nanoseconds(stamp: Time) -> int:
-    """Exactly. A float of today's seconds is good to only a quarter of a microsecond."""
-    return int(stamp.sec * 10**9 + stamp.nanosec)

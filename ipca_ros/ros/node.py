@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import fields
 from functools import partial
 
-import numpy as np
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
@@ -13,15 +12,17 @@ from sensor_msgs.msg import PointCloud2
 
 from ipca_ros.config import LIVE_SETTINGS, NodeSettings
 from ipca_ros.errors import InputError
+from ipca_ros.io.placing import Placement, Trajectory
 from ipca_ros.ros import parameters
 from ipca_ros.ros.health import Health
-from ipca_ros.ros.poses import ScanPlacer
+from ipca_ros.ros.poses import PathInput, ScanPlacer
 from ipca_ros.ros.processor import MapProcessor, cause_of
-from ipca_ros.ros.qos import CloudInput
+from ipca_ros.ros.qos import CloudInput, steady_timer
 from ipca_ros.ros.services import Services
 from ipca_ros.ros.worker import Worker
 
 _SCANS = 50  # that DDS holds for the node
+_POLL = 0.1  # seconds between looks for a new listener
 _BACKLOG = 300  # scans that may wait for the end of a run
 
 
@@ -84,10 +85,7 @@ class SegmentNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def _resume(self, processor: MapProcessor) -> None:
-        saved, path, faults = self._offered.folder(processor).last_good()
-        outcome = f"resumed from {path}" if saved else "no save was resumed"
-        if saved:
-            processor.restore(saved)
+        outcome, faults = processor.resume()
         if faults:
             self._health.warn("resume", "; ".join([*faults, outcome]))
         else:
@@ -111,22 +109,26 @@ class SegmentNode(LifecycleNode):
         """Returns the input's topic."""
         settings, undo = processor.settings, self._active.callback
         undo(processor.frames.close)
-        if settings.gravity_frame:
-            processor.frames.listen("gravity_frame")
+        for name in ("gravity_frame", "robot_frame"):
+            if getattr(settings, name):
+                processor.frames.listen(name)
         receive: Callable[[PointCloud2], None] = partial(self._on_map, processor)
         if settings.accumulate:
             handlers = partial(self._on_scan, processor), partial(processor.skip, "scan")
             placer = ScanPlacer(self, settings, processor.frames, *handlers)
             undo(placer.close)
             receive = placer.add
+        if settings.accumulate and settings.path_topic:
+            undo(PathInput(self, settings.path_topic, partial(self._on_path, processor)).close)
         depth = _SCANS if settings.accumulate else 1
         source = CloudInput(self, "~/input", receive, depth, partial(self._health.warn, "silence"))
         undo(source.close)
         processor.outputs.open()
         undo(processor.outputs.close)
         undo(self._worker.run_newest, None)
+        undo(self.destroy_timer, steady_timer(self, _POLL, partial(self._look_for_work, processor)))
         self._worker.do(processor.follow_settings)
-        if processor.tracker.known.query():
+        if processor.known.query():
             self._worker.do(processor.show_known)
         return source.topic
 
@@ -134,12 +136,21 @@ class SegmentNode(LifecycleNode):
         replaced = self._worker.run_newest(partial(processor.answer_map, message))
         self._health.counts["maps superseded"] += replaced
 
-    def _on_scan(
-        self, processor: MapProcessor, scan: PointCloud2, frame: str, pose: np.ndarray
-    ) -> None:
+    def _on_path(self, processor: MapProcessor, decode: Callable[[], Trajectory]) -> None:
+        self._worker.do(partial(processor.follow_path, decode))
+
+    def _look_for_work(self, processor: MapProcessor) -> None:
+        """That which no input sets off: a new listener, or changes left over from the last scan."""
+        if not self._worker.backlog and processor.outputs.is_behind():
+            self._worker.do(processor.catch_up)
+        self._health.pending = processor.has_work_left or self._worker.is_busy
+        if processor.has_work_left:
+            self._worker.run_newest(processor.answer_scans)
+
+    def _on_scan(self, processor: MapProcessor, scan: PointCloud2, placement: Placement) -> None:
         if self._worker.backlog >= _BACKLOG:
             raise InputError(f"{_BACKLOG} are waiting for a run to end")
-        self._worker.do(partial(processor.add_scan, scan, frame, pose))
+        self._worker.do(partial(processor.add_scan, scan, placement))
         self._worker.run_newest(processor.answer_scans)
 
     def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
@@ -148,7 +159,7 @@ class SegmentNode(LifecycleNode):
         self._health.state, self._offered.processor = "inactive", None
         return TransitionCallbackReturn.SUCCESS
 
-    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+    def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         if self._processor:
             self._processor.close()
         self._processor, self._health.state = None, "unconfigured"
@@ -163,6 +174,7 @@ class SegmentNode(LifecycleNode):
 
     def destroy_node(self) -> None:
         self.on_deactivate(None)
+        self.on_cleanup(None)
         self._health.close()
         # rclpy leaves this holding the node, and Fast DDS's shared memory is then left behind.
         self._state_machine.destroy_when_not_in_use()

@@ -6,36 +6,33 @@ Each library is imported only where a setting may need it.
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from rclpy.clock import ClockType
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from rclpy.time import Time
 from sensor_msgs.msg import PointCloud2
 
 from ipca_ros.config import NodeSettings
 from ipca_ros.errors import InputError
-from ipca_ros.io.transforms import between, frame_name, pose_matrix, pose_numbers, seconds
+from ipca_ros.io.placing import NotYet, Odometry, PathSieve, Placement, Poses, Trajectory, place
+from ipca_ros.io.transforms import frame_name, nanoseconds, pose_matrix, pose_numbers, seconds
 from ipca_ros.maps.directions import Up
-from ipca_ros.ros.messages import nanoseconds
 from ipca_ros.ros.qos import steady_timer
 
 _PATIENCE = 1.5  # seconds for which a pose is waited for
 _DISCOVERY = 5.0  # seconds that a new listener may need to find TF's publishers, on a busy machine
 _WAITING = 100  # scans, at most
-_GAP = 0.25  # seconds from a scan to the odometry on either side of it, at most
+_ODOMETRY = 2000  # messages that are kept, which is 10 s of an IMU's
 _JUMP = 1.0  # seconds by which stamps go back when a bag loops
 # Frames that stand still by convention: REP 105's, and FAST-LIO's. Scans that are piled up in a
 # frame that moves give a smeared map, so no other is ever advised.
 _FIXED_FRAMES = ("map", "odom", "world", "camera_init")
-
-
-class _NotYet(InputError):
-    """The pose may still come."""
 
 
 def _library(name: str, package: str, reason: str) -> Any:
@@ -72,14 +69,14 @@ class Frames:
             self.close()
             self.listen("")
 
-    def lookup(self, target: str, source: str, stamp: Time) -> np.ndarray:
-        """[4, 4] from `source` to `target`. A stamp of zero takes the latest."""
+    def lookup(self, target: str, source: str, stamp: int) -> np.ndarray:
+        """[4, 4] from `source` to `target`, at so many nanoseconds; zero takes the latest."""
         if target == source:
             return np.eye(4)
         try:
-            found = self._buffer.lookup_transform(target, source, stamp).transform
+            found = self._buffer.lookup_transform(target, source, Time(nanoseconds=stamp)).transform
         except self._tf2.TransformException as error:
-            raise _NotYet(f"TF does not lead from {source!r} to {target!r} ({error})") from error
+            raise NotYet(f"TF does not lead from {source!r} to {target!r} ({error})") from error
         return pose_matrix(pose_numbers(found.translation, found.rotation))
 
     def links(self, target: str, source: str) -> bool:
@@ -95,9 +92,9 @@ class Frames:
         deadline = max(time.monotonic() + _PATIENCE, self._discovered)
         while True:
             try:
-                pose = self.lookup(frame_name(frame), frame_name(gravity_frame), Time())
+                pose = self.lookup(frame_name(frame), frame_name(gravity_frame), 0)
                 return tuple(pose[:3, 2].tolist())
-            except _NotYet:
+            except NotYet:
                 if time.monotonic() > deadline:
                     raise
             time.sleep(0.02)
@@ -108,91 +105,81 @@ class ScanPlacer:
 
     def __init__(
         self, node: Node, settings: NodeSettings, frames: Frames,
-        placed: Callable[[PointCloud2, str, np.ndarray], None], skipped: Callable[[str], None],
+        placed: Callable[[PointCloud2, Placement], None], skipped: Callable[[str], None],
     ) -> None:  # fmt: skip
         self._node, self._frames, self._placed, self._skipped = node, frames, placed, skipped
-        self._map_frame, self._topic = frame_name(settings.map_frame), settings.odom_topic
+        self._settings, self._map_frame = settings, frame_name(settings.map_frame)
         self._waiting: deque[tuple[PointCloud2, float]] = deque()
-        self._newest = -np.inf
-        self._odometry: Any = None
-        if self._topic:
-            filters = _library("message_filters", "message-filters", "odom_topic")
+        self._newest, self._first = -np.inf, np.inf  # a stamp, and when the first scan came
+        self._odometry, self._subscription = Odometry(settings.odom_topic, _ODOMETRY), None
+        if settings.odom_topic:
             kind = _library("nav_msgs.msg", "nav-msgs", "odom_topic").Odometry
             # Best effort matches every publisher, and these messages are small.
             profile = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
-            self._odometry = filters.Subscriber(node, kind, self._topic, qos_profile=profile)
-            self._poses = filters.Cache(self._odometry, 1000)
+            self._subscription = node.create_subscription(
+                kind, settings.odom_topic, self._on_odometry, profile
+            )
         elif find_spec("tf2_ros"):
             frames.listen("accumulate")  # now, or the first scan's transforms would be missed
-        self._needs_tf = bool(settings.gravity_frame)
-        self._timer = steady_timer(node, 0.1, self._pass_on)
+        if settings.sensor_frame:
+            frames.listen("sensor_frame")
+        self._needs_tf = bool(
+            settings.gravity_frame or settings.sensor_frame or settings.robot_frame
+        )
+        self._poses = Poses(self._lookup, self._links, self._odometry.at, self._has_odometry)
+        self._timer = steady_timer(node, 0.05, self._pass_on)
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
-        if self._odometry:
-            self._node.destroy_subscription(self._odometry.sub)
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
 
     def add(self, scan: PointCloud2) -> None:
-        stamp = seconds(scan.header.stamp)
-        self._needs_tf |= bool(self._odometry) or self._looks_up(scan)
+        stamp, self._first = seconds(scan.header.stamp), min(self._first, time.monotonic())
+        is_registered = frame_name(scan.header.frame_id) == self._map_frame
+        self._needs_tf |= bool(self._subscription) or not is_registered
         if not self._needs_tf:
-            self._frames.close()  # the scans are registered, and /tf is costly to follow
-        if stamp < self._newest - _JUMP and self._looks_up(scan):
+            self._frames.close()  # Nothing is asked of /tf, which is costly to follow.
+        if stamp < self._newest - _JUMP:
             self._frames.restart()  # tf2 refuses transforms from before those that it has
         self._newest = stamp
         self._waiting.append((scan, time.monotonic() + _PATIENCE))
         self._pass_on()
 
-    def _looks_up(self, scan: PointCloud2) -> bool:
-        return not self._odometry and frame_name(scan.header.frame_id) != self._map_frame
+    def _on_odometry(self, message: Any) -> None:
+        self._odometry.add(message)
+        self._pass_on()
+
+    def _is_starting(self) -> bool:
+        return time.monotonic() < self._first + _PATIENCE
+
+    def _has_odometry(self) -> bool:
+        return bool(self._odometry) or self._is_starting()
+
+    def _links(self, target: str, source: str) -> bool:
+        is_awaited = source == frame_name(self._settings.sensor_frame) and self._is_starting()
+        return is_awaited or self._frames.links(target, source)
 
     def _pass_on(self) -> None:
         while self._waiting:
             scan, deadline = self._waiting[0]
+            hopeful = time.monotonic() < deadline and len(self._waiting) < _WAITING
+            frame, stamp = frame_name(scan.header.frame_id), max(nanoseconds(scan.header.stamp), 0)
             try:
-                self._placed(scan, *self._pose(scan))
+                self._placed(scan, place(frame, stamp, self._settings, self._poses, hopeful))
             except InputError as error:
-                hopeful = time.monotonic() < deadline and len(self._waiting) < _WAITING
-                if isinstance(error, _NotYet) and hopeful:
+                if isinstance(error, NotYet) and hopeful:
                     return
-                self._skipped(str(error))
+                by_tf = not self._subscription and frame != self._map_frame
+                self._skipped(
+                    f"{error}. {self._advice(frame, stamp / 1e9)}" if by_tf else str(error)
+                )
             self._waiting.popleft()
 
-    def _pose(self, scan: PointCloud2) -> tuple[str, np.ndarray]:
-        """The map's frame, and [4, 4] from the scan's to it."""
-        frame, stamp = frame_name(scan.header.frame_id), max(seconds(scan.header.stamp), 0)
-        if not self._odometry:
-            # A stamp that is off by a nanosecond may lie beyond the newest transform.
-            exact = max(nanoseconds(scan.header.stamp), 0)
-            try:
-                return self._map_frame, self._lookup(self._map_frame, frame, exact)
-            except InputError as error:
-                raise type(error)(f"{error}. {self._advice(frame, stamp)}") from error
-
-        edges = (
-            Time(seconds=max(stamp + gap, 0), clock_type=ClockType.ROS_TIME)
-            for gap in (-_GAP, _GAP)
-        )
-        near = {seconds(each.header.stamp): each for each in self._poses.getInterval(*edges)}
-        before = max((at for at in near if at <= stamp), default=None)
-        after = min((at for at in near if at >= stamp), default=None)
-        if before is None or after is None:
-            raise _NotYet(f"{self._topic} has no odometry from just before and after the scan")
-        first, second = (
-            (at, pose_numbers(near[at].pose.pose.position, near[at].pose.pose.orientation))
-            for at in (before, after)
-        )
-        world, body = map(frame_name, (near[after].header.frame_id, near[after].child_frame_id))
-        if frame == world:
-            return world, np.eye(4)
-        mounting = self._lookup(body or frame, frame, 0)
-        return world, pose_matrix(between(first, second, stamp)) @ mounting
-
     def _lookup(self, target: str, source: str, stamp: int) -> np.ndarray:
-        """`stamp` is in nanoseconds."""
         if target != source:
             self._frames.listen(f"moving scans from {source!r} to {target!r}")
-        return self._frames.lookup(target, source, Time(nanoseconds=stamp))
+        return self._frames.lookup(target, source, stamp)
 
     def _advice(self, frame: str, stamp: float) -> str:
         """For a scan that TF does not place. `stamp` is in seconds."""
@@ -210,3 +197,25 @@ class ScanPlacer:
             if self._frames.links(fixed, frame):
                 return f"It does lead to {fixed!r}: to accumulate there, set map_frame:={fixed}"
         return "Publish the missing transform, or use the mapper's registered scans as the topic"
+
+
+class PathInput:
+    """A mapper's path. Only those that correct it are passed on, each as a way to decode it."""
+
+    def __init__(
+        self, node: Node, topic: str, corrected: Callable[[Callable[[], Trajectory]], None]
+    ) -> None:
+        self._node, self._corrected, self._sieve = node, corrected, PathSieve()
+        self._kind = _library("nav_msgs.msg", "nav-msgs", "path_topic").Path
+        # A long path is large, and best effort would lose most of them.
+        self._subscription = node.create_subscription(self._kind, topic, self._add, 10, raw=True)
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+    def _add(self, data: bytes) -> None:
+        for each in self._sieve.news(data):
+            self._corrected(partial(self._decode, each))
+
+    def _decode(self, data: bytes) -> Trajectory:
+        return Trajectory.of(deserialize_message(data, self._kind))

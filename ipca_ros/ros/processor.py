@@ -12,27 +12,29 @@ from functools import partial
 import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header
 
-from ipca_ros.cloud import Cloud, Segmentation
+from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.config import NodeSettings
 from ipca_ros.errors import InputError
 from ipca_ros.io import pointcloud2
 from ipca_ros.io.messages import Answer
+from ipca_ros.io.placing import Placement, Trajectory
 from ipca_ros.io.transforms import frame_name
-from ipca_ros.maps.accumulation import VoxelMap
+from ipca_ros.live.autosave import Autosave
+from ipca_ros.live.state import State, StateFolder
 from ipca_ros.maps.directions import Up
 from ipca_ros.objects.object_map import ObjectMap
 from ipca_ros.ros.health import Health
-from ipca_ros.ros.messages import nanoseconds
 from ipca_ros.ros.outputs import Outputs
 from ipca_ros.ros.poses import Frames
-from ipca_ros.ros.tracking import FrameTracker
+from ipca_ros.ros.sources import Run, Scans, WholeMaps, header_of
 from ipca_ros.segmenter import Segmenter
 from ipca_ros.tracker import Tracker
 
 # Settings that can change while the node runs, and leave a map's result as it is.
 _PACE = ("threads", "min_period", "autostart")
+_IDLE = 0.4  # seconds without a scan, after which none is waited for to settle a doubt
+_LOG_PERIOD = 5.0  # seconds between lines about scans, whose runs come several times a second
 
 
 def cause_of(error: Exception) -> str:
@@ -41,12 +43,6 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory"
     return f"an unexpected error:\n{''.join(traceback.format_exception(error))}"
-
-
-def header_of(objects: ObjectMap) -> Header:
-    header = Header(frame_id=objects.frame)
-    header.stamp.sec, header.stamp.nanosec = divmod(objects.stamp, 10**9)
-    return header
 
 
 def _same_results(first: NodeSettings, second: NodeSettings) -> bool:
@@ -58,12 +54,18 @@ class MapProcessor:
 
     def __init__(self, node: Node, settings: NodeSettings, health: Health) -> None:
         self.segmenter = Segmenter(settings)
-        self.tracker, self.frames = FrameTracker(self.segmenter), Frames(node)
-        self.outputs = Outputs(node)
         self._node, self._health = node, health
-        self._scans, self._scan_header = self._no_scans(), Header()
+        self._source: WholeMaps | Scans = (
+            Scans(self.segmenter, lambda: self._autosave.begin_anew())
+            if settings.accumulate
+            else WholeMaps(self.segmenter)
+        )
+        self.folder = StateFolder(settings.state_dir, node.get_fully_qualified_name())
+        self.frames, self.outputs = Frames(node), Outputs(node)
+        complain = partial(health.warn, "saving")
+        self._autosave = Autosave(self.folder, settings.save_period, self.state, complain)
         self._shown_with = settings  # those under which the outputs were made
-        self._repeat: Callable[[], None] | None = None  # makes the outputs again
+        self._last_scan = self._logged = -float("inf")
         self._closed, self._closing = False, threading.Lock()
 
     @property
@@ -71,18 +73,23 @@ class MapProcessor:
         assert isinstance(self.segmenter.settings, NodeSettings)
         return self.segmenter.settings
 
+    @property
+    def known(self) -> ObjectMap:
+        """For any thread."""
+        return self._source.known.copy()
+
+    def state(self) -> State:
+        return self._source.state()
+
     def close(self) -> None:
         """A run cannot be interrupted, but from now on nothing is heard of it."""
         with self._closing:
             self._closed = True
         self.outputs.destroy()
-
-    def _no_scans(self) -> VoxelMap:
-        settings = self.settings
-        return VoxelMap(settings.scan_cell / settings.metres_per_unit, settings.max_cells)
+        self._autosave.close()
 
     def skip(self, kind: str, cause: str) -> None:
-        """`kind` is map or scan."""
+        """`kind` is map, scan or path."""
         with self._closing:
             if not self._closed:
                 self._health.counts[f"{kind}s skipped"] += 1
@@ -96,100 +103,140 @@ class MapProcessor:
             self.skip(kind, cause_of(error))
 
     def answer_map(self, message: PointCloud2) -> None:
-        repeat = partial(self.answer_map, message)
-        self._repeat = self._repeat or repeat  # if a first map is refused, a setting may cure it
-        with self._surviving("map"):
-            start = time.perf_counter()
-            self._answer(pointcloud2.decode(message), message.header, message.height, [], start)
-            self._repeat = repeat
+        assert isinstance(self._source, WholeMaps)
+        self._tell(partial(self._source.answer, message))
 
-    def add_scan(self, scan: PointCloud2, frame: str, pose: np.ndarray) -> None:
+    def add_scan(self, scan: PointCloud2, placement: Placement) -> None:
+        assert isinstance(self._source, Scans)
         if self._closed:
             return
         with self._surviving("scan"):
-            with self.segmenter.engine.running(self.settings.threads):
-                self._scans.add(pointcloud2.decode(scan).moved(pose, self.settings.metres_per_unit))
-            self._scan_header = Header(stamp=scan.header.stamp, frame_id=frame)
+            self._last_scan = time.monotonic()
+            self._source.add(scan, placement)
             with self._closing:
                 if not self._closed:
                     self._health.counts["scans added"] += 1
                     self._health.clear("scan")
 
+    def follow_path(self, decode: Callable[[], Trajectory]) -> None:
+        assert isinstance(self._source, Scans)
+        with self._surviving("path"):
+            self._source.follow(decode())
+            self._health.clear("path")
+
+    @property
+    def has_work_left(self) -> bool:
+        """Whether changes wait to be looked at, though no scan comes to set off a run."""
+        return isinstance(self._source, Scans) and self._source.pending
+
     def answer_scans(self) -> None:
-        self._repeat = self.answer_scans
-        with self._surviving("map"):
-            start = time.perf_counter()
-            with self.segmenter.engine.running(self.settings.threads):
-                cloud = self._scans.cloud()
-            self._answer(cloud, self._scan_header, 1, self._scans.notes, start)
+        assert isinstance(self._source, Scans)
+        is_idle = time.monotonic() > self._last_scan + _IDLE
+        self._tell(partial(self._source.update, is_idle=is_idle), may_hold_back=not is_idle)
+
+    def catch_up(self) -> None:
+        with self._surviving("map"), self.segmenter.engine.running(self.settings.threads):
+            self.outputs.catch_up()
 
     def follow_settings(self) -> None:
-        """Make the outputs again if a setting has changed them. A latched map comes only once."""
-        if self._repeat and not self._closed and not _same_results(self._shown_with, self.settings):
-            self._repeat()
+        """Make the outputs again if a setting has changed them."""
+        if not self._closed and not _same_results(self._shown_with, self.settings):
+            self._tell(partial(self._source.again, anew=True))
 
     def segment(self, message: PointCloud2) -> Segmentation:
         """One cloud in any frame, apart from the object map."""
         segmenter, settings = copy.copy(self.segmenter), self.settings
         frame = frame_name(message.header.frame_id)
-        map_frame = self.tracker.known.frame or frame_name(settings.map_frame)
+        map_frame = self.known.frame or frame_name(settings.map_frame)
         anywhere = settings.updated({"region": "", "up": "auto"})
         notes = []
         if frame not in ("", map_frame) and settings != anywhere:
-            segmenter.settings = anywhere
             notes.append(f"region and up hold in {map_frame!r}, so not for a cloud in {frame!r}")
-        up = self._up(frame or map_frame, notes)
-        result = Tracker(segmenter)(pointcloud2.decode(message), up)
+            settings = anywhere
+        segmenter.settings = replace(settings, language_model="")
+        up = self._up(notes, frame or map_frame)
+        result = Tracker(segmenter)(pointcloud2.decode_stamped(message), up)
         return replace(result, notes=(*notes, *result.notes))
 
-    def reset(self) -> None:
-        self.tracker.reset()
-        self._scans, self._repeat = self._no_scans(), None
-        nothing = self.segmenter(Cloud(np.empty((0, 3), np.float32)))
-        header = header_of(self.tracker.known)
-        self.outputs.publish(Answer.of(header, nothing, self.settings.min_score))
+    def edit(self, action: Callable[[ObjectMap], Instance]) -> Instance:
+        """The correction is on disk, and in the outputs, by the time that this returns."""
+        edited: list[Instance] = []
+        self._source.change(lambda objects: edited.append(action(objects)))
+        self.outputs.announce(header_of(self.known), self.known.changes)
+        self._tell(partial(self._source.again, anew=False))
+        self._autosave.save()
+        return edited[0]
 
-    def restore(self, saved: ObjectMap) -> None:
-        self.tracker.restore(saved)
-        self._repeat = self.show_known
+    def position(self) -> tuple[float, ...] | None:
+        """The robot's, in metres in the map's frame, if it is known."""
+        if robot := frame_name(self.settings.robot_frame):
+            return tuple(self.frames.lookup(self.known.frame, robot, 0)[:3, 3].tolist())
+        return None if self._source.position is None else tuple(self._source.position.tolist())
+
+    def reset(self) -> None:
+        self._autosave.begin_anew()
+        self._source.reset()
+        nothing, header = self.segmenter(Cloud(np.empty((0, 3), np.float32))), header_of(self.known)
+        self.outputs.publish(Answer.of(header, nothing, self.settings.min_score))
+        self.outputs.announce(header, self.known.changes)
+
+    def restore(self, state: State) -> None:
+        self._autosave.begin_anew()
+        self._source.restore(state)
         self.show_known()
+        self.outputs.announce(header_of(self.known), self.known.changes)
+
+    def resume(self) -> tuple[str, list[str]]:
+        """What was done, and what was found to be damaged."""
+        state, path, faults = self.folder.last_good(self.settings, self.settings.accumulate)
+        if state:
+            self._source.restore(state)
+        if state and path == self.folder.automatic:
+            self._autosave.go_on_with(state)
+        self._source.change(lambda objects: objects.skip_ids(self.folder.next_id()))
+        return f"resumed from {path}" if state else "no save was resumed", faults
 
     def show_known(self) -> None:
-        known, self._shown_with = self.tracker.known, self.settings
-        least = self._shown_with.min_score
-        objects = [each for each in known.query() if each.score >= least]
-        classes = self.segmenter.model.config.classes
-        self.outputs.publish(Answer(header_of(known), objects, classes, least))
+        self._tell(lambda _: self._source.as_known())
 
-    def _up(self, frame: str, notes: list[str]) -> Up | None:
+    def _up(self, notes: list[str], frame: str) -> Up | None:
         try:
             gravity_frame = self.settings.gravity_frame
-            return self.frames.up(frame, gravity_frame) if gravity_frame else None
+            return self.frames.up(frame, gravity_frame) if gravity_frame and frame else None
         except InputError as error:
             notes.append(f"gravity_frame was not used: {error}")
             return None
 
-    def _answer(
-        self, cloud: Cloud, header: Header, height: int, notes: list[str], start: float
-    ) -> None:
-        settings, frame = self.settings, frame_name(header.frame_id)
-        up = self._up(frame or self.tracker.known.frame, notes) if len(cloud) else None
-        result = self.tracker(cloud, frame, nanoseconds(header.stamp), up)
-        self.outputs.publish(Answer.of(header, result, settings.min_score, height))
-        self._shown_with = settings
-        with self._closing:
-            if not self._closed:
-                self._report(result, notes, time.perf_counter() - start)
+    def _tell(self, work: Callable[..., Run | None], may_hold_back: bool = False) -> None:
+        """`work` is given a function from a frame to the direction of gravity in it."""
+        settings, start, notes = self.settings, time.perf_counter(), list[str]()
+        with self._surviving("map"):
+            if self._closed or not (run := work(partial(self._up, notes))):
+                return
+            known, self._shown_with = self.known, settings
+            self._autosave.reserve(known.ledger.next_id)
+            answer = Answer(
+                run.header, run.objects, known.classes, settings.min_score, known.rooms,
+                run.result, run.height, run.is_cloud_new,
+            )  # fmt: skip
+            self.outputs.publish(answer, may_hold_back)
+            self.outputs.announce(run.header, run.changes)
+            with self._closing:
+                if not self._closed and run.seconds:
+                    notes += [*run.notes, *filter(None, [known.search.fault])]
+                    self._report(run, notes, time.perf_counter() - start)
 
-    def _report(self, result: Segmentation, notes: list[str], seconds: float) -> None:
-        health, points = self._health, len(result.cloud)
+    def _report(self, run: Run, notes: list[str], seconds: float) -> None:
+        health, objects = self._health, len(run.objects)
         health.counts["maps answered"] += 1
-        health.values = {"points": str(points), "objects": str(len(result.objects))}
-        health.values |= {f"seconds {stage}": f"{s:.4f}" for stage, s in result.seconds.items()}
+        health.values = {"points": str(run.points), "objects": str(objects)}
+        health.values |= {f"seconds {stage}": f"{s:.4f}" for stage, s in run.seconds.items()}
         health.clear("map")
-        health.warn("notes", "; ".join([*notes, *result.notes]))
+        health.warn("notes", "; ".join(notes))
         health.publish()
-        self._node.get_logger().info(
-            f"{len(result.objects)} objects among {points:,} points, "
-            f"in {1000 * seconds:.1f} ms (pipeline {1000 * result.seconds['total']:.1f} ms)"
-        )
+        if not self.settings.accumulate or time.monotonic() > self._logged + _LOG_PERIOD:
+            self._logged = time.monotonic()
+            self._node.get_logger().info(
+                f"{objects} objects among {run.points:,} points, "
+                f"in {1000 * seconds:.1f} ms (pipeline {1000 * run.seconds['total']:.1f} ms)"
+            )

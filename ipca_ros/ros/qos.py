@@ -15,6 +15,11 @@ LATCHED = QoSProfile(
     depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
 
+# Changes must not displace each other. A late listener gets the last so many.
+EVENTS = QoSProfile(
+    depth=1000, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
+)
+
 _PERIOD = 0.25  # seconds between looks at the publishers
 _PATIENCE, _REMINDER = 20, 120  # looks before silence is explained, and between explanations
 _CLOUD = "sensor_msgs/msg/PointCloud2"

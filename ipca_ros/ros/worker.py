@@ -16,12 +16,16 @@ class Worker:
         self._rest, self._changed = rest, threading.Condition()
         self._jobs: deque[Job] = deque()
         self._run: Job | None = None
-        self._ended = -float("inf")
+        self._ended, self._is_running = -float("inf"), False
         threading.Thread(target=self._work, daemon=True).start()
 
     @property
     def backlog(self) -> int:
         return len(self._jobs)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._jobs or self._run or self._is_running)
 
     def do(self, job: Job) -> None:
         """In order, and before any run."""
@@ -38,11 +42,13 @@ class Worker:
 
     def _step(self) -> None:
         with self._changed:
+            self._is_running = False
             while not self._jobs:
                 left = self._ended + self._rest() - time.monotonic()
                 if self._run and left <= 0:
                     break
                 self._changed.wait(min(left, 0.5) if self._run else None)  # the rest may change
+            self._is_running = True
             jobs = [self._jobs.popleft() for _ in range(len(self._jobs))]
         for job in jobs:
             job()

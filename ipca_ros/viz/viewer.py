@@ -58,8 +58,8 @@ def read_object_map(path: Path) -> tuple[Room, Document]:
     room = Room(Cloud(np.vstack([np.empty((0, 3)), *voxels])), labels[owner], ids[owner], classes)
     return room, _BARE | {
         "objects": [vars(each) for each in objects],
-        "rooms": [dataclasses.asdict(each) for each in getattr(saved, "rooms", ())],
-        "up": getattr(saved, "up", _BARE["up"]),
+        "rooms": [dataclasses.asdict(each) for each in saved.rooms],
+        "up": saved.up,
         "frame": saved.frame,
     }
 

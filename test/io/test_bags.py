@@ -5,8 +5,10 @@ import pytest
 from bag_writer import BagWriter
 from helpers import moved, subset
 
+from harness.compare import named
 from ipca_ros import Cloud, InputError
 from ipca_ros.cli import main
+from ipca_ros.config import NodeSettings
 from ipca_ros.io.bags import Bag
 from ipca_ros.io.files import read_cloud
 
@@ -70,14 +72,17 @@ def test_scans_are_placed_by_interpolated_and_static_transforms(path, kind):
         bag.transform("/tf", 2, "/map", "base", (4, 0, 0), np.pi / 2)
         bag.cloud("/scan", 9, CLOUD, "lidar")
     bag = Bag(path)
-    (scan,) = bag.scans()
-    np.testing.assert_allclose(scan.cloud.xyz, moved(CLOUD, (2, 0, 1), "z", 45).xyz, atol=1e-5)
+    (scan,) = bag.scans(NodeSettings(map_frame=""))
+    np.testing.assert_allclose(
+        scan.cloud.moved(scan.placement.pose).xyz, moved(CLOUD, (2, 0, 1), "z", 45).xyz, atol=1e-5
+    )
     assert "1 scans were left out" in bag.notes[0] and "frame 'map'" in bag.notes[1]
     assert [
-        (scan.cloud.xyz - CLOUD.xyz).mean(0).round(5).tolist() for scan in bag.scans("base")
+        scan.placement.sensor.round(5).tolist()
+        for scan in bag.scans(NodeSettings(map_frame="base"))
     ] == [[0, 0, 1]] * 2
     with pytest.raises(InputError, match="no transform in the bag links lidar to mars"):
-        list(bag.scans("mars"))
+        list(bag.scans(NodeSettings(map_frame="mars")))
 
 
 def test_random_damage_is_read_or_refused_but_never_crashes(path, kind):
@@ -109,5 +114,5 @@ def test_the_command_accumulates_a_bag_of_a_moving_sensor(tmp_path, room, result
     document = json.loads((tmp_path / "run.1.json").read_text())
     assert document["notes"] == ["20 scans were accumulated in the frame 'odom'"]
     centres = np.array([each["center"] for each in document["objects"]])
-    for each in result.objects[:5]:
+    for each in named(result):
         assert np.linalg.norm(centres - each.center, axis=1).min() < 0.2

@@ -4,7 +4,10 @@ from bag_writer import BagWriter
 from rosbags.typesys import get_types_from_msg
 
 from ipca_ros import Cloud, InputError
+from ipca_ros.config import NodeSettings
 from ipca_ros.io.bags import Bag
+
+IN_THE_ROOT = NodeSettings(map_frame="")
 
 CLOUD = Cloud(np.random.default_rng(0).normal(size=(40, 3)).astype("f4"))
 
@@ -34,7 +37,7 @@ def record(path, frame, moving=(), static=(), clock=0):
 )
 def test_a_missing_link_is_refused_and_named(tmp_path, moving, static, above):
     with pytest.raises(InputError, match=f"the link above {above} is missing") as caught:
-        list(record(tmp_path, "lidar", moving, static).scans())
+        list(record(tmp_path, "lidar", moving, static).scans(IN_THE_ROOT))
     assert above == "husky" or "--map-frame" not in str(caught.value)
 
 
@@ -51,20 +54,23 @@ def test_a_missing_link_is_refused_and_named(tmp_path, moving, static, above):
 )
 def test_scans_under_a_fixed_frame_are_joined(tmp_path, frame, moving, static, root):
     bag = record(tmp_path, frame, moving, static)
-    assert [scan.frame for scan in bag.scans()] == [root] * 3
+    assert [scan.placement.frame for scan in bag.scans(IN_THE_ROOT)] == [root] * 3
     assert "smeared" not in " ".join(bag.notes)
 
 
 def test_a_frame_on_the_robot_is_taken_on_the_users_word_with_a_warning(tmp_path):
     bag = record(tmp_path, "lidar", static=["base_link lidar"])
-    assert len(list(bag.scans("base_link"))) == 3 and "unless it stood still" in bag.notes[0]
+    assert (
+        len(list(bag.scans(NodeSettings(map_frame="base_link")))) == 3
+        and "unless it stood still" in bag.notes[0]
+    )
 
 
 @pytest.mark.parametrize("clock", [1_700_000_000, -3400])
 def test_two_clocks_are_told(tmp_path, clock):
     bag = record(tmp_path, "lidar", ["odom base_link"], ["base_link lidar"], clock)
     with pytest.raises(InputError, match=f"clocks differ.* 3484 s.*base_link {3484 + clock} to"):
-        list(bag.scans())
+        list(bag.scans(IN_THE_ROOT))
 
 
 def test_a_bag_of_raw_livox_scans_says_what_to_record(tmp_path):

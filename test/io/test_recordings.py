@@ -27,7 +27,7 @@ def read(path):
     """The numbers of the scans, each of which must be exact, and the notes."""
     bag, numbers = Bag(path), []
     for each in bag.maps():
-        numbers.append(each.stamp // 10**9)
+        numbers.append(each.cloud.stamp // 10**9)
         assert (each.cloud.xyz == scan(numbers[-1], len(each.cloud)).xyz).all()
     return numbers, " ".join(bag.notes)
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import joined, moved, subset
+from scipy.spatial import KDTree
 
 from harness.compare import ids_held, named
 from ipca_ros import Cloud, InputError, ObjectMap, Tracker
-from ipca_ros.segmenter import History
+from ipca_ros.basics.classes import NO_LABEL
 from ipca_ros.synth.rooms import generate_room
 
 EMPTY = Cloud(np.empty((0, 3)))
@@ -28,11 +29,18 @@ def held(before, after, rows=slice(None)):
     return np.mean(ids_held(before, after, rows))
 
 
-def test_the_first_map_has_the_ids_of_a_plain_run(tracker, room, result):
-    assert tracker(room.cloud).objects == result.objects == tuple(tracker.objects.query())
+def plain(objects):
+    """Without what only an object map adds."""
+    return [replace(each, room=0, sightings=1, first_seen=0, last_seen=0) for each in objects]
 
 
-def test_a_chair_keeps_its_id_then_retires_for_good(tracker, office):
+def test_the_first_map_has_the_objects_of_a_plain_run(tracker, room, result):
+    first = tracker(room.cloud).objects
+    assert first == tuple(tracker.objects.query()) and plain(first) == plain(result.objects)
+    assert [each.object for each in tracker.objects.changes if each.kind == "appeared"] == [*first]
+
+
+def test_a_chair_goes_and_only_it_gets_its_id_back(tracker, office):
     first = tracker(office.cloud)
     chair = next(each for each in first.objects if each.label == "chair")
     own = office.instance == np.bincount(office.instance[first.instance == chair.id]).argmax()
@@ -44,7 +52,7 @@ def test_a_chair_keeps_its_id_then_retires_for_good(tracker, office):
     assert tracker.objects.get(chair.id) is None
     assert len(tracker.objects.query()) > 1.7 * len(first.objects)  # the other room is remembered
     back = tracker(office.cloud)
-    assert np.bincount(back.instance[own]).argmax() > len(grown.objects)
+    assert np.bincount(back.instance[own]).argmax() == chair.id
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -54,7 +62,7 @@ def test_an_empty_or_partial_map_erases_nothing(tracker, office, seed):
     assert tracker(EMPTY).objects == () and len(tracker.objects.query()) == len(first.objects)
     for share in (0.5, 0.1):
         tracker(subset(office.cloud, along < np.quantile(along, share)))
-    assert [each.id for each in named(tracker(office.cloud))] == [o.id for o in named(first)]
+    assert {each.id for each in named(tracker(office.cloud))} >= {o.id for o in named(first)}
 
 
 @pytest.mark.parametrize(
@@ -87,7 +95,7 @@ def test_an_object_that_scores_too_little_for_a_while_gets_its_id_back(tracker, 
     with monkeypatch.context() as patch:
         patch.setattr(tracker.segmenter, "settings", settings.updated({"min_score": 1}))
         assert tracker(room.cloud).objects == () and tracker.objects.query() == []
-    assert tracker(room.cloud).objects == first.objects
+    assert plain(tracker(room.cloud).objects) == plain(first.objects)
 
 
 def test_queries_go_by_class_id_and_distance(tracker, office):
@@ -121,9 +129,10 @@ def test_a_saved_map_opens_whole_and_goes_on(tracker, segmenter, office, tmp_pat
     tracker.objects.save(tmp_path / "my objects")
     loaded = ObjectMap.load(tmp_path / "my objects")
     assert loaded.query() == tracker.objects.query() and loaded.frame == "map"
-    assert loaded.stamp == tracker.objects.stamp
+    assert loaded.stamp == tracker.objects.stamp and loaded.rooms == tracker.objects.rooms
+    assert loaded.approach(before.objects[0].id) == tracker.objects.approach(before.objects[0].id)
     assert (loaded.points(1) == tracker.objects.points(1)).all()
-    assert Tracker(segmenter, loaded)(office.cloud).objects == before.objects
+    assert plain(Tracker(segmenter, loaded)(office.cloud).objects) == plain(before.objects)
 
 
 def test_a_reset_forgets_the_objects_and_not_the_count(tracker, room):
@@ -149,23 +158,120 @@ def test_a_damaged_or_later_file_is_refused(tracker, room, tmp_path):
         except InputError:
             refused += 1
     assert refused > 140
-    np.savez(path, header=np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8))
-    with pytest.raises(InputError, match="has format 2"):
+    np.savez(path, header=np.frombuffer(json.dumps({"format": 3}).encode(), np.uint8))
+    with pytest.raises(InputError, match="has format 3"):
         ObjectMap.load(path)
 
 
 def test_another_room_in_the_same_place_hides_the_first_until_it_returns(tracker, office, room):
     first = tracker(room.cloud)
     other = tracker(office.cloud)
-    assert len(tracker.objects.query()) < len(other.objects) + len(first.objects) / 2
-    assert held(first, tracker(room.cloud)) > 0.6  # the rest overlapped objects of the other
+    assert tuple(tracker.objects.query()) == other.objects
+    assert "new origin" in other.notes[0]
+    assert min(each.id for each in other.objects) > len(first.objects)
+    assert held(first, tracker(room.cloud)) == 1
 
 
-def test_asking_for_a_parent_gives_its_children(segmenter, room, result):
-    names = ("bin", "otherfurniture", "chair")
-    objects = ObjectMap()
-    found = segmenter.find(room.cloud, History(), None, 0.4, iter)
-    renamed = (replace(each, label=names[n % 3]) for n, each in enumerate(found.objects))
-    objects.update(tuple(renamed), found.occupancy)
-    assert {each.label for each in objects.query("otherfurniture")} == {"bin", "otherfurniture"}
-    assert {each.label for each in objects.query("bin")} == {"bin"}
+def test_asking_for_a_parent_gives_its_children(tracker, room):
+    tracker(room.cloud)
+    objects = tracker.objects
+    objects.edit(1, label="Trash can")
+    objects.edit(2, label="otherfurniture")
+    assert {1, 2} <= {each.id for each in objects.query("otherfurniture")}
+    assert {each.label for each in objects.query("bins")} == {"bin"}
+
+
+def test_sightings_are_counted_by_their_stamps(tracker, room):
+    for stamp in (5, 7, 7, 9):
+        found = tracker(replace(room.cloud, stamp=stamp)).objects
+    assert {(each.first_seen, each.last_seen, each.sightings) for each in found} == {(5, 9, 3)}
+    assert not tracker.objects.changes
+
+
+def missing_the_best(segmenter, monkeypatch):
+    """From now on the model finds nothing where its best object is."""
+    find = segmenter.find
+
+    def blind(*given):
+        found = find(*given)
+        occupancy = replace(found.occupancy, instance=(found.occupancy.instance - 1).clip(0))
+        return replace(
+            found, objects=found.objects[1:], scores=found.scores[1:], occupancy=occupancy
+        )
+
+    monkeypatch.setattr(segmenter, "find", blind)
+
+
+def test_one_bad_map_drops_nothing_and_two_do(tracker, segmenter, room, monkeypatch):
+    first = tracker(room.cloud)
+    best = first.objects[0].id
+    missing_the_best(segmenter, monkeypatch)
+    assert (tracker(room.cloud).instance == first.instance).all() and not tracker.objects.changes
+    assert best not in tracker(room.cloud).instance
+    assert [(each.kind, each.object.id) for each in tracker.objects.changes] == [("went", best)]
+
+
+def test_a_moved_thing_keeps_its_id(tracker, room, result):
+    first = tracker(room.cloud)
+    table = min(tracker.objects.query("table"), key=lambda each: -each.score)
+    own = room.instance == np.bincount(room.instance[first.instance == table.id]).argmax()
+    floor = room.cloud.xyz[room.label == room.classes.index("floor"), :2]
+    others = KDTree(room.cloud.xyz[(room.cloud.xyz[:, 2] > 0.1) & (room.cloud.xyz[:, 2] < 1), :2])
+    shift = np.r_[floor[others.query(floor)[0].clip(0, 0.9).argmax()] - table.center[:2], 0]
+    carried = Cloud(room.cloud.xyz + own[:, None] * shift.astype("f4"), room.cloud.rgb)
+    changes = []
+    for _ in range(2):
+        after = tracker(carried)
+        changes += [each for each in tracker.objects.changes if each.object.id == table.id]
+    assert np.linalg.norm(shift) > 0.6 and np.bincount(after.instance[own]).argmax() == table.id
+    assert (changes[-1].kind, changes[-1].before) == ("moved", table.center)
+
+
+def test_corrections_last_through_later_maps_and_a_save(tracker, segmenter, room, tmp_path):
+    first, name = tracker(room.cloud), "<b>Ann's</b> $x$ dock"
+    tracker.objects.edit(1, label="dock", name=name)
+    tracker.objects.edit(2, hidden=True)
+    assert [(each.kind, each.object.id) for each in tracker.objects.changes] == [("went", 2)]
+    tracker.objects.save(tmp_path / "objects.npz")
+    later = Tracker(segmenter, ObjectMap.load(tmp_path / "objects.npz"))
+    result = later(moved(room.cloud, (0.2, 0.1, 0)))
+    (dock,) = later.objects.query(name.upper())
+    assert (dock.id, dock.label, dock.name) == (1, "dock", name) and later.objects.query("docks")
+    assert {result.classes[each] for each in result.label[result.instance == 1]} == {"dock"}
+    assert 2 not in result.instance and later.objects.absence(2) == "object 2 is hidden"
+    assert (result.label[first.instance == 2] == NO_LABEL).mean() > 0.8
+
+    later.objects.edit(1, label="", name="")
+    later.objects.edit(2, hidden=False)
+    assert {1, 2} <= {each.id for each in later.objects.query() if not each.name}
+    assert not later.objects.query("dock")
+
+
+@pytest.mark.parametrize(
+    ("id", "fields", "cause"),
+    [
+        (999, {}, "no object has"),
+        (1, {"label": "Walls"}, "hide"),
+        (1, {"name": "a\nb"}, "one line"),
+    ],
+)
+def test_a_bad_correction_changes_nothing(tracker, room, id, fields, cause):
+    first = tracker(room.cloud)
+    with pytest.raises(InputError, match=cause):
+        tracker.objects.edit(id, **fields)
+    assert tuple(tracker.objects.query()) == first.objects
+
+
+def test_words_rooms_and_supports_narrow_a_query(tracker, room):
+    tracker(room.cloud)
+    objects, (area, *_) = tracker.objects, tracker.objects.rooms
+    sofas = objects.query("sofa")
+    assert (
+        sofas and objects.query("Couches") == objects.query(f"the sofa in the {area.kind}") == sofas
+    )
+    assert objects.query("sofa", room=area.id) == sofas and not objects.query("sofa in the kitchen")
+    resting = [each for each in objects.query() if each.on]
+    assert resting and all(each in objects.query(on=each.on) for each in resting)
+    assert "sofa" in objects.unknown("soffa") and not objects.unknown("fridge in the kitchen")
+    with pytest.raises(InputError, match="language"):
+        objects.query(text="a blue bin")

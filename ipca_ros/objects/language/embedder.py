@@ -83,6 +83,11 @@ class Embedder:
             cropping = self._cropping.wanted if self._cropping else {}
             return len({*offered, *cropping, *self._waiting, self._current} - {None})
 
+    def wants(self, each: Instance) -> bool:
+        """Whether an offer with this object would embed it."""
+        with self._state:
+            return each.id not in self._known or self._known[each.id].differs_much(each)
+
     def offer(self, result: Segmentation) -> None:
         """Returns at once. The result's objects have their lasting ids."""
         with self._state:
@@ -114,11 +119,7 @@ class Embedder:
         return bool(self._offered or self._cropping or self._waiting) or self._current is not None
 
     def _wanted(self, result: Segmentation) -> dict[int, Instance]:
-        return {
-            each.id: each
-            for each in result.objects
-            if each.id not in self._known or self._known[each.id].differs_much(each)
-        }
+        return {each.id: each for each in result.objects if self.wants(each)}
 
     def _run(self, started: threading.Event) -> None:
         torch.get_num_threads()  # A thread's first call takes the default, over any setting.

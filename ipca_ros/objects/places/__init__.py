@@ -3,7 +3,6 @@
 from ipca_ros.objects.places.goals import Goal
 from ipca_ros.objects.places.layout import Layout
 from ipca_ros.objects.places.polygons import footprint, footprints
-from ipca_ros.objects.places.rooms import Area
 from ipca_ros.objects.places.stacking import supports
 
-__all__ = ["Area", "Goal", "Layout", "footprint", "footprints", "supports"]
+__all__ = ["Goal", "Layout", "footprint", "footprints", "supports"]

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ipca_ros.cloud import Instance
+from ipca_ros.cloud import Area, Instance
 from ipca_ros.errors import decoding
 from ipca_ros.objects.occupancy import Occupancy
 from ipca_ros.objects.places import goals, storage, tiles
 from ipca_ros.objects.places.goals import Goal
-from ipca_ros.objects.places.rooms import Area, Division
+from ipca_ros.objects.places.rooms import Division
 from ipca_ros.objects.places.storeys import Storey, find_storeys
 from ipca_ros.objects.places.tiles import Frame, Kind, Tiles
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import ndimage
 
-from ipca_ros.cloud import Instance
+from ipca_ros.cloud import Area, Instance
 from ipca_ros.objects.places.kinds import kind_of
 from ipca_ros.objects.places.outlines import outline
 from ipca_ros.objects.places.polygons import Polygon
@@ -20,16 +20,6 @@ _DEEPEST = 170  # the same on the lowest storey, where an unseen split level may
 _SAME_ROOM = 0.3  # the least share of the smaller of an old and a new room that both must cover
 _SAMPLE = 3  # rooms are compared at every third square, each way
 _ABOVE_FLOOR = 100  # centimetres; there, so that a floor's height may change between maps
-
-
-@dataclass(frozen=True)
-class Area:
-    """A room of the building."""
-
-    id: int
-    kind: str  # such as "kitchen"; "room" if its objects do not tell
-    outline: Polygon  # on its floor, in metres in the map's frame
-    opens_into: tuple[int, ...]  # ids
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ipca_ros.cloud import Area
 from ipca_ros.errors import InputError
-from ipca_ros.objects.places.rooms import Area, Division, Sheet
+from ipca_ros.objects.places.rooms import Division, Sheet
 from ipca_ros.objects.places.spaces import SQUARE
 from ipca_ros.objects.places.storeys import Storey
 from ipca_ros.objects.places.tiles import PATCH, TILE, Frame, Kind, Tile, Tiles

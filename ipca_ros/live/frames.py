@@ -1,5 +1,6 @@
 """The node's objects, frame by frame. No ROS is needed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from ipca_ros.basics.classes import NO_LABEL
@@ -32,7 +33,7 @@ class FrameTracker:
         tracker = self._tracker
         if switches:
             tracker = self._tracker_of(self._aside.get(frame, ObjectMap()))
-        result = tracker(cloud, up)
+        result = tracker(replace(cloud, frame=frame, stamp=stamp), up)
         if (result.label == NO_LABEL).all():  # it was empty, or too little to go on
             return result
         if switches:
@@ -41,6 +42,10 @@ class FrameTracker:
         tracker.objects.frame, tracker.objects.stamp = frame, stamp
         self._tracker, self.known = tracker, tracker.objects.copy()
         return result
+
+    def change(self, action: Callable[[ObjectMap], object]) -> None:
+        action(self._tracker.objects)
+        self.known = self._tracker.objects.copy()
 
     def restore(self, saved: ObjectMap) -> None:
         """Its objects take the place of the known ones."""

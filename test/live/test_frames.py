@@ -4,7 +4,7 @@ import pytest
 from helpers import moved, subset
 
 from ipca_ros import Cloud, InputError
-from ipca_ros.ros.tracking import FrameTracker
+from ipca_ros.live.frames import FrameTracker
 
 
 def ids(objects):
@@ -41,7 +41,7 @@ def test_a_refused_or_useless_map_changes_nothing(tracker, room):
             assert not tracker(subset(room.cloud, rows), frame, 3, None).objects
         assert (tracker.known.frame, tracker.known.stamp) == ("map", 1)
         assert tuple(tracker.known.query()) == first.objects
-    assert tracker(room.cloud, "map", 4, None).objects == first.objects
+    assert ids(tracker(room.cloud, "map", 4, None).objects) == ids(first.objects)
 
 
 def test_what_was_known_stays_as_it_was_for_its_readers(tracker, room):

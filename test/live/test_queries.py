@@ -3,7 +3,7 @@
 import pytest
 
 from ipca_ros import InputError, ObjectMap, Tracker
-from ipca_ros.ros.queries import Question, find, why_none
+from ipca_ros.live.queries import Question, find, why_none
 
 
 @pytest.fixture(scope="module")
@@ -26,13 +26,13 @@ def test_an_empty_answer_has_its_reason(objects, segmenter):
     }
     for question, reason in reasons.items():
         assert not find(objects, question)
-        assert reason in why_none(objects, question, config)
-    assert "no map has shown" in why_none(ObjectMap(), Question(), config)
+        assert reason in why_none(objects, question)
+    assert "no map has shown" in why_none(ObjectMap(), Question())
     with pytest.raises(InputError, match="there is no class 'chiar'"):
-        why_none(objects, Question(label="chiar"), config)
+        why_none(objects, Question(label="chiar"))
 
 
-def test_an_id_that_has_gone_is_told_from_one_that_never_was(objects, segmenter):
+def test_an_id_that_has_gone_is_told_from_one_that_never_was(objects):
     emptied = objects.copy()
     emptied.replace_with(ObjectMap())
-    assert "no longer in the map" in why_none(emptied, Question(id=1), segmenter.model.config)
+    assert "no longer in the map" in why_none(emptied, Question(id=1))

@@ -1,0 +1,1 @@
+"""From scans to a map that stays true: cells, clearing, loop closures and restarts."""

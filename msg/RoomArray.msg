@@ -1,0 +1,4 @@
+# All the rooms of one map.
+
+std_msgs/Header header
+Room[] rooms
