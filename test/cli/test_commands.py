@@ -29,8 +29,20 @@ def test_segment_writes_what_the_python_interface_returns(ipca, room, result):
     assert (written.instance == result.instance).all() and (written.label == result.label).all()
     assert (ply.decode(Path("out/map.ply").read_bytes()).vertices["score"] == result.score).all()
     document = json.loads(Path("out/map.json").read_text())
-    assert list(document) == "format classes objects up metres_per_unit notes seconds".split()  # noqa: SIM905
+    assert list(document) == [
+        "format",
+        "classes",
+        "objects",
+        "rooms",
+        "frame",
+        "stamp",
+        "up",
+        "metres_per_unit",
+        "notes",
+        "seconds",
+    ]
     keys = ["id", "label", "score", "hypotheses", "center", "size", "orientation", "points"]
+    keys += ["footprint", "room", "on", "name", "first_seen", "last_seen", "sightings"]
     assert [list(each) for each in document["objects"]] == [keys] * len(result.objects)
     assert (
         np.ptp(matplotlib.image.imread("out/map.png")[:, 900:, :3], axis=2).mean() > 0.01
