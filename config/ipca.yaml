@@ -4,13 +4,13 @@
     model: ""           # path of a model file; empty for the shipped model
     device: auto        # cpu, cuda or cuda:N; auto takes a GPU where there is one
     engine: native      # native, torch or spconv
-    precision: half     # of the U-Nets on a GPU: half or single
+    precision: half     # of the U-Nets: half (float16 on a GPU, int16 on x86) or single
     min_score: 0.4      # higher gives fewer and surer objects
 
     up: auto            # or an axis such as "z" or "-y", or a vector such as "0,0.6,0.8"
     gravity_frame: ""   # a TF frame whose z points up; it wins over `up`
     unit: m             # of the map's coordinates: m, cm, mm, ft or in
-    tile: 3.6           # metres; larger makes a whole run of a large map faster, an update slower
+    tile: 20.0          # metres along a large map's tiles; smaller takes less memory and more time
 
     accumulate: false   # the input is scans, not whole maps
     map_frame: map      # in which scans are accumulated

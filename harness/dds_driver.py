@@ -41,7 +41,7 @@ class OverDds:
     def __init__(self, peer, *parameters, rate=RATE):
         self.peer, self.node, self._rate = peer, peer.start(*PARAMETERS, *parameters), rate
         self.stability, self.last, self.status = Stability(), InstanceArray(), {}
-        self.delays = []  # seconds from a scan's publication to objects with its stamp
+        self.delays = []  # seconds from each scan's publication to the first objects that have it
         self._sent, self._count, self._heard, self._due = {}, 0, 0.0, 0.0
         profile, node = QoSProfile(depth=100), peer.node
         self._subscriptions = [
@@ -64,8 +64,8 @@ class OverDds:
 
     def _on_objects(self, message):
         self.last, self._heard = message, time.monotonic()
-        if sent := self._sent.pop(nanoseconds(message.header.stamp), None):
-            self.delays.append(self._heard - sent)
+        for stamp in [each for each in self._sent if each <= nanoseconds(message.header.stamp)]:
+            self.delays.append(self._heard - self._sent.pop(stamp))
         if self._count:
             self.stability.add(message.instances, (self._newest - START) / 1e9)
 

@@ -49,7 +49,7 @@ class Settings(Checked):
         "native", "native: our kernels. torch: their plain twins. spconv: its sparse convolutions."
     )
     precision: Literal["half", "single"] = setting(
-        "half", "The U-Nets' precision on a GPU; single is slower. A CPU always uses single."
+        "half", "half: the U-Nets multiply float16 on a GPU and int16 on x86. single is slower."
     )
     min_score: float = setting(
         0.4, "Objects that score less are left out. Higher gives fewer and surer objects.", 0, 1
@@ -61,8 +61,8 @@ class Settings(Checked):
         "m", "The unit of the input's coordinates."
     )
     tile: float = setting(
-        3.6,
-        "Side of the tiles of a large map. Larger makes a whole run faster, and an update slower.",
+        20.0,
+        "The longest side of a large map's tiles. Smaller takes less memory and more time.",
         1,
         100,
     )

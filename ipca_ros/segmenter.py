@@ -22,6 +22,7 @@ from ipca_ros.maps.levelling import Judges, Levelling
 from ipca_ros.maps.mesh import fill_faces
 from ipca_ros.maps.patches import Patches
 from ipca_ros.maps.points import Points
+from ipca_ros.maps.scans.voxel_map import VoxelMap
 from ipca_ros.maps.screening import check_map
 from ipca_ros.maps.tiles import Labeller, Progress
 from ipca_ros.maps.upright import UprightNet
@@ -81,7 +82,7 @@ class Segmenter:
         """`progress` wraps the list of a large map's batches of tiles, as `tqdm` would."""
         found = self.find(cloud, History(), None, self.settings.min_score, progress)
         with self.engine.running(self.settings.threads):
-            return found.result(found.objects)
+            return found.result(found.outlined())
 
     @torch.inference_mode()
     def find(
@@ -192,7 +193,7 @@ def compile_kernels() -> None:
 
 
 def _call_kernels() -> None:
-    """A table on a floor, as float32 and float64, whole and in tiles, and after a change."""
+    """A table on a floor, as float32 and float64, whole and in tiles, after a change, as scans."""
     plane = np.random.default_rng(0).uniform(-1, 1, (20_000, 3)) * [1, 1, 0]
     xyz = np.vstack([2 * plane, 0.5 * plane + [0, 0, 0.75], 0.5 * plane[:, ::-1] + [0.5, 0, 0.4]])
     segmenter = Segmenter.load(device="cpu", threads=1, min_score=0)
@@ -202,3 +203,6 @@ def _call_kernels() -> None:
             cloud = Cloud(points.astype(kind), metres_per_unit=1)
             found = segmenter.find(cloud, history, None, 0, iter)
             found.result(found.objects)
+    scans = VoxelMap()
+    for points in (xyz, *[2 * xyz] * 4):  # The later scans see through the first.
+        scans.add(Cloud(points), sensor=(0, 0, 0.3))

@@ -1,5 +1,6 @@
 """The node, on a mapper's topic."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,7 @@ def actions(context: LaunchContext) -> list[Any]:
         name="ipca",
         parameters=[existing(arguments, "params_file"), overrides],
         remappings=[("~/input", arguments["topic"] or preset["topic"])],
+        additional_env=launching.transport_settings(os.environ, CONFIG, Path.cwd()),
         **shared,
     )
     started = [replay(existing(arguments, "bag"), node), node] if arguments["bag"] else [node]

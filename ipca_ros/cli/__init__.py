@@ -1,5 +1,7 @@
 """The `ipca` command. Heavy imports wait until a command runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -49,6 +51,9 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Otherwise the collector walks all of torch again and again, as it loads and at the exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="ipca")
     except InputError as error:

@@ -16,10 +16,11 @@ from ipca_ros.errors import InputError
 
 _CORE = ("numpy", "scipy", "numba", "safetensors", "platformdirs")
 _FORMATS = ("pypcd4", "laspy", "lazrs", "pye57", "trimesh", "rosbags", "matplotlib")
+_LANGUAGE = "For queries by text: pip install '.[language]'"
 _ROS_EXTRAS = {
     "launch_ros": ("launch-ros", "ros2 launch"),
     "tf2_ros": ("tf2-ros-py", "scans in a sensor's frame, and gravity_frame"),
-    "message_filters": ("message-filters", "odom_topic"),
+    "nav_msgs": ("nav-msgs", "odom_topic and path_topic"),
     "vision_msgs": ("vision-msgs", "~/detections"),
 }
 _PIP = f"{sys.executable} -m pip install -r requirements.txt, in ipca_ros's folder"
@@ -124,6 +125,7 @@ def doctor(model: common.Model = None, device: common.Device = None) -> None:
         ("model", partial(_model, model), ("torch", "libraries")),
         ("kernels", partial(_kernels, device or "auto"), ("torch", "libraries", "device")),
         ("cache", _cache, ("libraries",)),
+        ("language", partial(_imports, ("transformers",), _LANGUAGE, _Optional), ("torch",)),
         ("ROS", _ros, ()),
     ]
     for name, (package, use) in _ROS_EXTRAS.items():

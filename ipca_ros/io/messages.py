@@ -190,7 +190,7 @@ class Answer:
     rooms: Sequence[Area] = ()
     result: Callable[[], Segmentation] | None = None  # Objects that come from a save have none.
     height: int = 1  # rows of the input's cloud
-    is_cloud_new: bool = True
+    is_news: bool = True  # Otherwise only its stamp is new.
 
     @classmethod
     def of(cls, header: Any, result: Segmentation, min_score: float = 0.0) -> "Answer":

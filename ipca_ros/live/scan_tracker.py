@@ -95,6 +95,9 @@ class ScanTracker:
         self.add_placed(scan, Placement(self.objects.frame, pose, eye, odom))
 
     def add_placed(self, scan: Cloud, placement: Placement) -> None:
+        # On a first start the objects should not wait for the kernels that clear to be compiled.
+        compiling = self.segmenter.engine.compiling
+        self.map.is_clearing = not (compiling and compiling())
         with self.lock:
             self._accumulator.add(scan, placement)
         self.objects.frame, self.objects.stamp = placement.frame, scan.stamp

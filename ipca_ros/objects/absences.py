@@ -10,7 +10,7 @@ from ipca_ros.objects.tracks import Track, some_of
 _REACHES = (0.6, 2.0)  # metres around an object that are its place; the second if the first is bare
 _BARE = 20  # voxels
 _SEEN, _PRESENT = 0.8, 0.5  # the shares of a place and of an object that must be found
-_WITNESSES = 2  # objects; one that has gone with all its surroundings is no new map
+_WITNESSES = 3  # objects; one or two that have gone with their surroundings are no new map
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +35,15 @@ class Absences:
         places = [each.place for each in tracks if each.place is not None]
         return cls(shares(own) >= _PRESENT, shares(places) > _SEEN, shares(own, STOREY) > _SEEN)
 
-    def show_another_map(self, found: int) -> bool:
+    def show_another_map(self, found: int, arrived: int) -> bool:
         """Whether other rooms lie where these did, as when a mapper starts with a new origin.
 
-        `found` other objects were found again, which chance alone does for a few.
+        `found` other objects were found again, which chance alone does for a few, and so many have
+        `arrived` where there was nothing.
         """
-        overwritten = int((self.covered & ~self.place_seen).sum())
+        overwritten = arrived + int((self.covered & ~self.place_seen).sum())
         agreeing = found + int(self.place_seen.sum())
-        return overwritten >= _WITNESSES and overwritten > 2 * agreeing
+        return overwritten >= _WITNESSES and overwritten > agreeing and not self.place_seen.all()
 
 
 def place_of(track: Track, occupancy: Occupancy | None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What the model found in one map, before any object has a lasting id."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ipca_ros.cloud import Cloud, Instance, Segmentation
 from ipca_ros.maps.directions import Up
 from ipca_ros.objects.description import label_points
 from ipca_ros.objects.occupancy import Occupancy
+from ipca_ros.objects.places import footprints, supports
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,16 @@ class Findings:
     started: float  # seconds, by `time.perf_counter`
     up: Up
     metres_per_unit: float
+
+    def outlined(self) -> tuple[Instance, ...]:
+        """The objects with their footprints, and with what they stand on."""
+        if not (self.occupancy and self.objects):
+            return self.objects
+        points = self.occupancy.objects(len(self.objects))
+        outlines = footprints(points, self.up, self.occupancy.size)
+        objects = [replace(e, footprint=f) for e, f in zip(self.objects, outlines, strict=True)]
+        under = supports(objects, points)
+        return tuple(replace(e, on=on) if on else e for e, on in zip(objects, under, strict=True))
 
     def result(
         self, objects: tuple[Instance, ...], instance: np.ndarray | None = None

@@ -88,7 +88,9 @@ class Step:
         shapes = [each.copy() for each in look.occupancy.objects(len(look.objects))]
         tracks, lost = self._match(known, shapes)
         absences = Absences.of(lost, look.occupancy)
-        if not look.window and absences.show_another_map(len(tracks)):
+        strangers = [xyz for n, xyz in enumerate(shapes) if n not in tracks and not look.window]
+        arrived = sum(map(self._arrived, strangers)) if lost else 0
+        if not look.window and absences.show_another_map(len(tracks), arrived):
             lost += [replace(each, place=place_of(each, self.last)) for each in tracks.values()]
             self.kept += [replace(each, doubted=True) for each in lost if each.id]
             self.is_another_map, tracks, claims = True, {}, []

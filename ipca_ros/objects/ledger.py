@@ -83,9 +83,12 @@ class Ledger:
             if now is not was and was.shown and not (now and now.shown):
                 changes.append(Change("went", was.object, was.seen.center))
         for id, now in self.tracks.items():
-            if now.shown and id in moved:
+            earlier = before.tracks.get(id)
+            if now is earlier or not now.shown:
+                continue
+            if id in moved:
                 changes.append(Change("moved", now.object, moved[id]))
-            elif now.shown and not (id in before.tracks and before.tracks[id].shown):
+            elif not (earlier and earlier.shown):
                 changes.append(Change("appeared", now.object, now.seen.center))
         return changes
 

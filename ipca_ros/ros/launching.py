@@ -5,7 +5,7 @@ all that it imports, may need nothing but PyYAML.
 """
 
 import difflib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 
@@ -16,6 +16,14 @@ from ipca_ros.errors import InputError
 _OF_LAUNCH = (
     "launch-prefix", "launch-prefix-filter", "emulate_tty", "sigterm_timeout", "sigkill_timeout",
 )  # fmt: skip
+# Variables with which a user sets up Fast DDS.
+_OF_FAST_DDS = (
+    "FASTRTPS_",
+    "FASTDDS_",
+    "RMW_FASTRTPS_",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_STATIC_PEERS",
+)
 # Messages that a replay holds in memory. ros2 bag's own 1,000 would be gigabytes of maps.
 _READ_AHEAD = 20
 
@@ -54,6 +62,24 @@ def is_true(name: str, value: str) -> bool:
     if value.lower() not in ("true", "1", "false", "0", ""):
         raise InputError(f"{name} must be true or false, not {value!r}")
     return value.lower() in ("true", "1")
+
+
+def transport_settings(
+    environment: Mapping[str, str], config: Path, folder: Path
+) -> dict[str, str]:
+    """Variables that give the node a Fast DDS profile from `config`, unless the user has their own.
+
+    `folder` is the working one, where Fast DDS looks for a profile too.
+    """
+    reach = environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") or "SUBNET"
+    has_own = any(value and name.startswith(_OF_FAST_DDS) for name, value in environment.items())
+    has_own |= (folder / "DEFAULT_FASTRTPS_PROFILES.xml").exists()
+    if has_own or reach not in ("SUBNET", "LOCALHOST"):
+        return {}
+    # The usual profile's UDP would undo a restriction to this computer, for which ROS adds its own.
+    is_local = reach == "LOCALHOST" or environment.get("ROS_LOCALHOST_ONLY", "0") not in ("", "0")
+    name = "fastdds_local.xml" if is_local else "fastdds.xml"
+    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(config / name)}
 
 
 def replay_command(bag: Path) -> list[str]:

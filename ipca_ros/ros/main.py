@@ -17,6 +17,7 @@ def _run(module: str, node_class: str) -> None:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
+    gc.disable()  # It would walk all of torch again and again while that loads.
     try:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
@@ -33,6 +34,7 @@ def _run(module: str, node_class: str) -> None:
     node, executor = make(), SingleThreadedExecutor()
     executor.add_node(node)
     gc.freeze()  # or every full collection walks all of torch, for a tenth of a second
+    gc.enable()
     while not signals:
         try:
             executor.spin_once(timeout_sec=0.1)

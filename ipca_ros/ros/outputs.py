@@ -68,7 +68,7 @@ class Outputs:
         for output in self._outputs.values() if self._open else ():
             if output.topic.needs_cloud and answer.result is None:
                 continue
-            if not output.topic.needs_cloud or answer.is_cloud_new:
+            if answer.is_news or output.topic is TOPICS[0]:
                 output.owed = answer
             output.rested *= may_hold_back
         self.catch_up()

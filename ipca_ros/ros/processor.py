@@ -217,7 +217,7 @@ class MapProcessor:
             self._autosave.reserve(known.ledger.next_id)
             answer = Answer(
                 run.header, run.objects, known.classes, settings.min_score, known.rooms,
-                run.result, run.height, run.is_cloud_new,
+                run.result, run.height, run.is_news,
             )  # fmt: skip
             self.outputs.publish(answer, may_hold_back)
             self.outputs.announce(run.header, run.changes)

@@ -23,7 +23,9 @@ from ipca_ros.segmenter import Segmenter
 
 UpIn = Callable[[str], Up | None]  # the direction of gravity in a frame, if that is known
 
-_HEARTBEAT = 1.0  # seconds between outputs while scans come and nothing changes
+# Seconds between messages of objects while scans come and nothing changes: the least, and for each
+# object, since a building's message is costly.
+_HEARTBEAT, _FOR_EACH_OBJECT = 0.15, 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class Run:
     notes: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)  # empty if the model did not run
     height: int = 1  # rows of the cloud
-    is_cloud_new: bool = True
+    is_news: bool = True
 
 
 def header_of(objects: ObjectMap) -> Header:
@@ -133,9 +135,10 @@ class Scans:
         """`is_idle` says that no scan has come for a while, and none is to be waited for."""
         tracker = self._tracker
         looked = tracker.update(up_in(self.known.frame), wait=not is_idle)
+        pause = max(_HEARTBEAT, _FOR_EACH_OBJECT * len(self.known.ledger.tracks))
         if is_idle and not tracker.pending:
             self.known.divide()
-        elif not looked and time.monotonic() < self._told[0] + _HEARTBEAT:
+        elif not looked and time.monotonic() < self._told[0] + pause:
             return None
         return self._run(tracker.seconds if looked else {}, looked or is_idle)
 
@@ -147,13 +150,13 @@ class Scans:
     def as_known(self) -> Run:
         return self._run({}, True)
 
-    def _run(self, seconds: dict[str, float], is_cloud_new: bool) -> Run:
+    def _run(self, seconds: dict[str, float], is_news: bool) -> Run:
         tracker, self._told = self._tracker, (time.monotonic(), self.known.stamp)
         changes, tracker.changes = tracker.changes, []
         return Run(
             header_of(self.known), cache(tracker.result) if len(tracker.map) else None,
             _listed(self.known, self._segmenter), len(tracker.map), changes, tracker.notes, seconds,
-            is_cloud_new=is_cloud_new,
+            is_news=is_news,
         )  # fmt: skip
 
     def change(self, action: Callable[[ObjectMap], object]) -> None:

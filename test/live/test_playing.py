@@ -45,7 +45,7 @@ def test_odometry_clears_and_a_path_closes(tmp_path, kind):
         cloud = last_map(Bag(path), NodeSettings(accumulate=True, **topics))
         in_the_crate = (np.abs(cloud.xyz - [1.05, 1.5, 0.5]) < 0.4).all(1).sum()
         return (
-            in_the_crate > 20,
+            in_the_crate > 150,
             (cloud.xyz[:, 0] > 6.12).sum() > 20,
             "not cleared" in str(cloud.notes),
         )

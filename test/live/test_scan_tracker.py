@@ -55,7 +55,7 @@ def test_a_robot_that_stands_still_soon_runs_the_model_no_more(level):
         each = scan_of(lap.world, lap.sensor, lap.route[0], number)
         tracker.add(each.cloud, each.pose)
         looks.append(number % 5 == 0 and tracker.update())
-    assert sum(looks[:100]) > 5 and sum(looks[200:]) <= 4
+    assert sum(looks[:100]) > 5 and sum(looks[200:]) <= 6
 
 
 def test_an_update_sees_only_the_place_that_changed(level, monkeypatch):

@@ -31,7 +31,7 @@ def held(before, after, rows=slice(None)):
 
 def plain(objects):
     """Without what only an object map adds."""
-    return [replace(each, room=0, on=0, footprint=(), sightings=1) for each in objects]
+    return [replace(each, room=0, sightings=1) for each in objects]
 
 
 def test_the_first_map_has_the_objects_of_a_plain_run(tracker, room, result):

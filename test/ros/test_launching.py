@@ -75,3 +75,23 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdl
 """
     imported = subprocess.check_output([sys.executable, "-c", program], env=importable(), text=True)
     assert imported.split() == ["ipca_ros"]
+
+
+@pytest.mark.parametrize(
+    ("environment", "profile"),
+    [
+        ({}, "fastdds.xml"),
+        ({"ROS_LOCALHOST_ONLY": "0", "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}, "fastdds.xml"),
+        ({"ROS_LOCALHOST_ONLY": "1"}, "fastdds_local.xml"),
+        ({"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, "fastdds_local.xml"),
+        ({"ROS_AUTOMATIC_DISCOVERY_RANGE": "OFF"}, None),
+        ({"FASTRTPS_DEFAULT_PROFILES_FILE": "mine.xml"}, None),
+        ({"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}, None),
+    ],
+)
+def test_the_shared_memory_profile_gives_way_to_the_users_settings(tmp_path, environment, profile):
+    config = Path(__file__).parents[2] / "config"
+    files = [
+        Path(each) for each in launching.transport_settings(environment, config, tmp_path).values()
+    ]
+    assert files == ([config / profile] if profile else []) and all(map(Path.is_file, files))

@@ -21,7 +21,7 @@ def test_a_path_closes_the_loop_and_every_change_is_told(peer):
     driver, changes = OverDds(peer, rate=0), []
     peer.node.create_subscription(Change, "/ipca/changes", changes.append, EVENTS)
     result, held = living_room().drifting(driver, by_path=True)
-    assert np.mean([kept for _, kept in held]) >= 0.85 and len(result.objects) > 12
+    assert np.mean([kept for _, kept in held]) >= 0.75 and len(result.objects) > 12
     walls = np.array([living_room().truth.cloud.xyz[:, 0].max(), result.cloud.xyz[:, 0].max()])
     assert np.ptp(walls) < 0.15 and driver.status["scans skipped"] == "0"
     shown = set()

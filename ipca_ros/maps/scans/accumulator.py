@@ -18,8 +18,10 @@ from ipca_ros.maps.scans.voxel_map import VoxelMap
 # metres than a robot drives between two scans.
 _PAUSE, _LEAP = 2 * 10**9, 1.0
 _WITNESSES = 3  # scans in a row that must contradict the map. A path may still explain the first.
+_TURNED = np.cos(np.radians(40))  # about half of a camera's view
 _MOST_HELD = 60  # scans; someone who stood before the sensor has mostly left by then
-_WATCHED = 20  # scans after a break, since the first may show nothing that the map knows
+# Scans that are watched after a break, one in so many of them. One view may fit by chance.
+_WATCHED, _CHECKED = 40, 8
 
 
 class Accumulator:
@@ -36,6 +38,7 @@ class Accumulator:
         self._last: tuple[int, np.ndarray] | None = None  # the stamp and the sensor of a scan
         self._suspects: list[tuple[Cloud, np.ndarray]] = []
         self._watched = self._restarts = 0
+        self._break = 0  # the tick before the last pause or leap
         self._is_blind = self._has_path = self._has_leapt = False
         self.closures, self.frame = 0, ""
 
@@ -74,7 +77,7 @@ class Accumulator:
         last, self._last = self._last, (scan.stamp, eye)
         has_leapt = last is None or bool(np.linalg.norm(eye - last[1]) > _LEAP)
         if len(self.map) and (has_leapt or (last and not 0 <= scan.stamp - last[0] < _PAUSE)):
-            self._watched, self._has_leapt = _WATCHED, self._has_leapt or has_leapt
+            self._watched, self._has_leapt, self._break = _WATCHED, has_leapt, self.map.clock.tick
         self._suspects.append((scan, eye))
         if self._watched and not self._judge(scan.xyz * unit, eye):
             return
@@ -85,16 +88,29 @@ class Accumulator:
     def _judge(self, xyz: np.ndarray, sensor: np.ndarray) -> bool:
         """Whether it is now settled to which map the scans that are held back belong."""
         held = len(self._suspects)
-        if held > _WITNESSES and held % _WITNESSES:  # A judgement takes longer than a scan does.
+        # A judgement takes longer than a scan does, so most scans go by the last one.
+        if held > _WITNESSES and held % _WITNESSES:
             return False
-        fit = fit_of(self.map, xyz, sensor)
+        if held == 1 and self._watched % _CHECKED:
+            self._watched -= 1
+            return True
+        fit = fit_of(self.map, xyz, sensor, self._break)
+        if fit == Fit.DOUBTFUL and self._has_leapt and self._has_turned(xyz - sensor):
+            fit = Fit.WRONG
         if (fit == Fit.WRONG and held < _WITNESSES) or (fit == Fit.DOUBTFUL and held < _MOST_HELD):
             return False
         if fit == Fit.WRONG or (fit == Fit.DOUBTFUL and self._has_leapt):
             self._restart()
-        self._watched = self._watched - 1 if fit == Fit.UNKNOWN else 0
-        self._has_leapt &= bool(self._watched)
+        self._watched = self._watched - 1 if fit in (Fit.GOOD, Fit.UNKNOWN) else 0
         return True
+
+    def _has_turned(self, rays: np.ndarray) -> bool:
+        """Since the first scan that is held back. A door or a person would be out of view now."""
+        first, eye = self._suspects[0]
+        then, now = (
+            np.nanmean(each, 0) for each in (first.xyz * self._settings.metres_per_unit - eye, rays)
+        )
+        return bool(then @ now < _TURNED * np.linalg.norm(then) * np.linalg.norm(now))
 
     def follow_path(self, path: Trajectory) -> None:
         """A mapper that publishes its path says exactly what a jump of odom only hints at."""

@@ -38,12 +38,12 @@ _ESTABLISHED, _STEPS = 4, 2
 _UNLABELLED = 0xFFFF
 
 
-@njit(inline="always")
+@njit
 def _key(x: float, y: float, z: float) -> int:
     return (int(x) * SIDE + int(y)) * SIDE + int(z)
 
 
-@njit(inline="always")
+@njit
 def _slot(cells: np.ndarray, slots: np.ndarray, key: int) -> int:
     """Where a key is in the table, or else the empty slot where it would go."""
     last = len(slots) - 1

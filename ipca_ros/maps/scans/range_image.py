@@ -29,7 +29,7 @@ _GUARD = 0.03  # metres within which every ray must pass, for an error of the po
 _MISS, _NEAR_MISS = 4, 1
 
 
-@njit(inline="always")
+@njit(fastmath=True)
 def _pixel(x: float, y: float, z: float, axis: int) -> tuple[int, float, float]:
     """The face on an axis that a point lies before, and the point's place on it."""
     depth, across, up = (x, y, z) if axis == 0 else (y, x, z) if axis == 1 else (z, x, y)
@@ -38,10 +38,8 @@ def _pixel(x: float, y: float, z: float, axis: int) -> tuple[int, float, float]:
 
 
 @compiled(nogil=True, fastmath=True)
-def _draw(rays: np.ndarray, nearest: np.ndarray, gate: np.ndarray) -> None:
+def _draw(rays: np.ndarray, nearest: np.ndarray, shortest: np.ndarray, gate: np.ndarray) -> None:
     """Fills in each pixel's shortest of the [R, 4] rays, and each gate's length."""
-    nearest[:] = -1
-    shortest = np.zeros_like(gate)
     for ray in range(len(rays)):
         length = rays[ray, 3]
         for axis in range(3):
@@ -122,7 +120,8 @@ class RangeImage:
     def draw(self, rays: np.ndarray) -> None:
         """[R, 4] float32 metres: each point from the sensor, and its distance."""
         self._rays = rays
-        _draw(rays, self._nearest, self._gate)
+        self._nearest.fill(-1)
+        _draw(rays, self._nearest, np.zeros_like(self._gate), self._gate)
 
     def misses(
         self, cells: np.ndarray, corner: np.ndarray, size: float, tick: int

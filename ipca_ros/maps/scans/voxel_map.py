@@ -67,7 +67,7 @@ class VoxelMap:
     ) -> None:  # fmt: skip
         self.cell, self._max_cells, self._unit = cell, max_cells, metres_per_unit
         self.chunks: dict[Key, Chunk] = {}
-        self.clock, self.coloured = Clock(), False
+        self.clock, self.coloured, self.is_clearing = Clock(), False, True
         self.unsaved: set[Key] = set()  # chunks that were changed or dropped since the last save
         self.stirred: dict[Key, int] = {}  # chunks with noticeable changes, and since which tick
         self._image = RangeImage()
@@ -107,7 +107,8 @@ class VoxelMap:
             opened = self._chunk(key).fuse(within, rgb, seen_from.astype(np.float32), tick)
             self._note_change(key, opened)
         if sensor is not None and len(rays):
-            self._clear(rays, eye * self.cell, tick)
+            if self.is_clearing:
+                self._clear(rays, eye * self.cell, tick)
             if self._scans % _TURNS == 1:
                 self._mark_free(rays, eye, tick)
         self._make_room()

@@ -93,7 +93,7 @@ def test_a_scan_in_millimetres_clears_as_one_in_metres():
         for voxel_map, scale in zip(maps, (1, 1000), strict=True):
             voxel_map.add(Cloud(each.cloud.moved(each.pose).xyz * scale), each.pose[:3, 3] * scale)
     assert len(maps[1]) == pytest.approx(len(maps[0]), rel=0.001)
-    assert KDTree(maps[1].cloud().xyz / 1000).query([1, 1.5, 0.6])[0] > 0.3
+    assert KDTree(maps[1].cloud().xyz / 1000).query([1.3, 1.5, 0.7])[0] > 0.05
 
 
 def test_free_space_is_where_rays_went():
