@@ -10,7 +10,7 @@ FURNITURE ?= /usr/share/sweethome3d/furniture
 .PHONY: demo test test-env lint bench gpu model clean
 
 demo: .venv/ready
-	@echo "A first run also compiles the kernels, which takes some seconds."
+	@echo "A first run also sets off the compiling of the kernels, in the background."
 	.venv/bin/python -m ipca_ros synth -o out/sample --seed 1000000 --kind living --sensor handheld --spacing 0.02
 	.venv/bin/python -m ipca_ros segment out/sample/room_1000000.ply -o out --picture
 
