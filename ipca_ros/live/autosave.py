@@ -69,7 +69,7 @@ class Autosave:
     def _save(self, state: State) -> None:
         objects, scans, path = state.objects.copy(), state.scans, self._folder.automatic
         now = objects.ledger, len(objects.search.embeddings)
-        if now == self._saved and not (scans and scans.unsaved):
+        if now == self._saved and not (scans and scans.grid.unsaved):
             return
         is_new = bool(scans) and scans is not self._scans
         if not self._is_ours or (is_new and scans_beside(path).exists()):
@@ -78,13 +78,13 @@ class Autosave:
         # The scans come first: objects that lacked their points would be taken to have gone.
         if scans:
             with state.lock:
-                keys = set(scans.chunks) if is_new else scans.unsaved
-                snapshot, scans.unsaved = Snapshot.of(scans, keys), set()
+                keys = set(scans.grid.chunks) if is_new else scans.grid.unsaved
+                snapshot, scans.grid.unsaved = Snapshot.of(scans, keys), set()
             try:
                 snapshot.write(scans_beside(path))
             except InputError:
                 with state.lock:
-                    scans.unsaved |= keys
+                    scans.grid.unsaved |= keys
                 raise
             self._scans = scans
         objects.save(path)

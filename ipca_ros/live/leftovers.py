@@ -22,7 +22,7 @@ def erase_people(scans: VoxelMap, tracks: Iterable[Track], axes: np.ndarray) -> 
     for track in tracks:
         if track.seen.label == PERSON and not track.doubted and not track.edit:
             bounds = Columns.around(axes, track.xyz).grown(0.1)
-            cut = scans.cut(scans.within(bounds), bounds)
+            cut = scans.cut(bounds)
             _erase_if_unseen(scans, cut, track.id, scans.clock.tick - _STAYS)
 
 
@@ -40,8 +40,8 @@ def erase_remains(
     for track in judged:
         sample = track.whole.sample
         if (missing := ~occupancy.touches(sample)).mean() >= _CLEARED:
-            keys = scans.near(sample[missing].mean(0), reach=0.2)
-            cleared = max((scans.chunks[key].missed for key in keys), default=0)
+            keys = scans.grid.near(sample[missing].mean(0), reach=0.2)
+            cleared = max((scans.grid.chunks[key].missed for key in keys), default=0)
             _erase_if_unseen(scans, cut, track.id, cleared - _MEANWHILE)
 
 

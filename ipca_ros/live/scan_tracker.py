@@ -76,7 +76,7 @@ class ScanTracker:
     @property
     def pending(self) -> bool:
         """Whether some change has yet to be looked at."""
-        return bool(self.map.stirred or self._second_looks or self._unembedded)
+        return bool(self.map.changes or self._second_looks or self._unembedded)
 
     def add(
         self, scan: Cloud, pose: np.ndarray | None = None, sensor: Sequence[float] | None = None,
@@ -119,8 +119,8 @@ class ScanTracker:
         """
         with self.lock:
             self._stir_what_is_due(wait)
-            blocks = self.map.changed_blocks()
-        due = windows.is_due(*blocks[1:]) if wait else bool(self.map.stirred)
+            blocks = self.map.changes.blocks()
+        due = windows.is_due(*blocks[1:]) if wait else bool(self.map.changes)
         if due:
             with self.segmenter.engine.running(self.segmenter.settings.threads):
                 self._look(up, *blocks)
@@ -136,12 +136,12 @@ class ScanTracker:
     def look_again(self) -> None:
         """At everything, as a changed setting wants."""
         with self.lock:
-            self.map.stir()
+            self.map.changes.stir()
 
     def result(self, bounds: Columns | None = None) -> Segmentation:
         """The whole map with its labels, which costs as much as the map is large."""
         with self.lock:
-            cut = self.map.cut(self.map.within(bounds) if bounds else self.map.chunks, bounds)
+            cut = self.map.cut(bounds)
         tracks, classes = self.objects.ledger.tracks, self.objects.classes
         least = self.segmenter.settings.min_score
         objects = tuple(
@@ -173,7 +173,7 @@ class ScanTracker:
         due = [xyz for tick, xyz in self._second_looks if tick <= now]
         self._second_looks = [each for each in self._second_looks if each[0] > now]
         if due:
-            self.map.stir(np.vstack(due))
+            self.map.changes.stir(np.vstack(due))
         leftovers.erase_people(self.map, self.objects.ledger.tracks.values(), self._axes(None))
 
     def _axes(self, up: Up | None) -> np.ndarray:
@@ -191,8 +191,8 @@ class ScanTracker:
             core = core.grown(_LEVELLING)
         bounds = windows.around(core, [*ledger.tracks.values(), *ledger.candidates])
         with self.lock:
-            cut = scans.cut(scans.within(bounds), bounds)
-            scans.settle(core)
+            cut = scans.cut(bounds)
+            scans.changes.settle(core)
         found = self._find(cut, told or (self._levelling.up if self._levelling.settled else None))
         if not np.array_equal(axes, self._axes(up)):  # The window was cut along another up.
             self.look_again()
@@ -201,7 +201,7 @@ class ScanTracker:
         window = Window(
             core, bounds.grown(-windows.TRUSTED), bounds, lambda xyz: self._arrived(xyz)
         )
-        free = scans.free_space(scans.within(bounds))
+        free = scans.free.cubes(scans.grid.within(bounds))
         changed = changes[core.hold(middles)].clip(0, _BLOCK_FACE).sum() * 4 / max(len(scans), 1)
         look = self._tracker.look_at(found, window)
         shown = self.objects.update(look, changed, free[bounds.hold(free)])
@@ -246,7 +246,7 @@ class ScanTracker:
             self.map.label(cut, instance, np.where(judged, label, cut.cells["label"]))
 
     def _arrived(self, xyz: np.ndarray) -> bool:
-        free_since = self.map.free_since(some_of(xyz))
+        free_since = self.map.free.since(some_of(xyz))
         return bool(
             ((free_since > 0) & (free_since < self.map.clock.tick - _WAS_FREE)).mean() > 0.5
         )

@@ -67,7 +67,7 @@ class StateFolder:
             partial.unlink(missing_ok=True)
             if state.scans:
                 with state.lock:
-                    snapshot = storage.Snapshot.of(state.scans, set(state.scans.chunks))
+                    snapshot = storage.Snapshot.of(state.scans, set(state.scans.grid.chunks))
                 snapshot.write(partial)
             if path.is_file():
                 shutil.copy2(path, previous_of(path))

@@ -1,5 +1,7 @@
 """From proposals to scored objects that share no voxel."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -15,6 +17,9 @@ _DUPLICATE = 0.3  # PointGroup's IoU for non-maximum suppression
 # On real maps the network doubts large things too much, and specks too little. So the log odds of
 # being an object move with the logarithm of its voxels over this usual number.
 _SIZE_WEIGHT, _USUAL_SIZE = 0.8, 80
+# It is also too sure, since it has seen no real clutter. The log odds are drawn by this factor
+# towards those of the default `min_score`, so that a score of 0.8 is right four times in five.
+_TRUST, _PIVOT = 0.4, math.log(0.4 / 0.6)
 
 
 def proposal_scores(model: IPCA, scene: Scene, prediction: Prediction) -> Tensor:
@@ -57,6 +62,7 @@ def select(model: IPCA, scene: Scene, prediction: Prediction) -> Labels:
     sizes = torch.bincount(proposal + 1, minlength=len(scores) + 1)[1:]
     if len(prediction.object_logits) and OBJECT in model.config.classes:
         logits = prediction.object_logits + _SIZE_WEIGHT * (sizes / _USUAL_SIZE).log()
+        logits = _PIVOT + _TRUST * (logits - _PIVOT)
         scores[:, model.config.classes.index(OBJECT)] = logits.sigmoid().maximum(scores.sum(1))
     kept = (sizes >= config.min_voxels) & (scores.amax(1) >= config.min_score)
     label = prediction.part_logits.argmax(1).short().index_select(0, scene.part)

@@ -18,7 +18,7 @@ _LEAST_WEIGHT = 0.15  # of a sighting, so that a wrong name does not last for ev
 # A name that was shown stays until its mean score is under this, or this far under another's.
 _NAME_FADES, _NAME_BEATEN = 0.15, 0.2
 _NAME_EARNED = 0.1  # more than usual that a name must score, for what was shown without one
-_FADES = 0.4  # the share of `min_score` under which an object that was shown is so no more
+_FADES = 0.7  # the share of `min_score` under which an object that was shown is so no more
 _AS_LARGE = 0.8  # of its most voxels; such a sighting shows the whole object
 
 

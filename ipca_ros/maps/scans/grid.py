@@ -1,10 +1,11 @@
-"""Places in a grid of chunks. A place is in cells, from the origin of the map's frame."""
+"""A grid of chunks. A place is in cells, from the origin of the map's frame."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ipca_ros.maps.scans.chunks import SIDE
+from ipca_ros.maps.columns import Columns
+from ipca_ros.maps.scans.chunks import SIDE, Chunk
 from ipca_ros.ops.compiling import compiled
 
 Key = tuple[int, ...]  # x, y and z of a chunk
@@ -63,3 +64,47 @@ def by_chunk(places: np.ndarray) -> Iterator[tuple[Key, np.ndarray, np.ndarray]]
     ends = [*edges[1:].tolist(), len(rows)]
     for key, start, end in zip(keys, edges.tolist(), ends, strict=True):
         yield tuple(key), rows[start:end], within[start:end]
+
+
+class Grid:
+    """The chunks of one map, whose cells are `cell` metres wide."""
+
+    def __init__(self, cell: float) -> None:
+        self.cell = cell
+        self.chunks: dict[Key, Chunk] = {}
+        self.unsaved: set[Key] = set()  # chunks that were changed or dropped since the last save
+        self._keys = np.zeros((0, 3), int)  # of the chunks, in their order
+
+    def metres(self, key: Key, within: np.ndarray) -> np.ndarray:
+        """[N, 3] in the map's frame, from places in a chunk."""
+        return (within + np.multiply(key, float(SIDE))) * self.cell
+
+    def drop(self, key: Key) -> None:
+        del self.chunks[key]
+        self.unsaved.add(key)
+        self._keys = self._keys[:0]
+
+    def at(self, key: Key) -> Chunk:
+        """It is made if it is not there."""
+        if key not in self.chunks:
+            self.chunks[key] = Chunk()
+        return self.chunks[key]
+
+    def keys(self) -> np.ndarray:
+        """[C, 3]. New chunks come last, so only those are looked at."""
+        if len(self._keys) < len(self.chunks):
+            self._keys = np.vstack([self._keys, list(self.chunks)[len(self._keys) :]])
+        return self._keys
+
+    def within(self, bounds: Columns) -> list[Key]:
+        """The chunks that may reach into some columns."""
+        keys = self.keys()
+        reach = SIDE * self.cell / 2 * np.abs(bounds.axes).sum(1)
+        near = bounds.grown(reach).hold((keys + 0.5) * SIDE * self.cell)
+        return list(map(tuple, keys[near].tolist()))
+
+    def near(self, place: np.ndarray, reach: float) -> list[Key]:
+        """The chunks that come within so many metres of a place."""
+        keys, side = self.keys(), SIDE * self.cell
+        gaps = (np.abs((keys + 0.5) * side - place) - side / 2).clip(0)
+        return list(map(tuple, keys[np.einsum("ij,ij->i", gaps, gaps) < reach**2].tolist()))

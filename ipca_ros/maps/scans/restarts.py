@@ -38,7 +38,7 @@ def _directions(bins: np.ndarray) -> np.ndarray:
 
 def fit_of(known: VoxelMap, xyz: np.ndarray, sensor: np.ndarray, tick: int) -> Fit:
     """How a scan of [N, 3] points in metres fits the cells that a map had at a tick."""
-    cut = known.cut(known.near(sensor, _LONGEST))
+    cut = known.cut(keys=known.grid.near(sensor, _LONGEST))
     surfaces = known.in_metres(cut)[cut.cells["first"] <= tick]
     expected, measured = (_nearest_by_direction(each - sensor) for each in (surfaces, xyz))
     bins = np.flatnonzero(np.isfinite(expected) & np.isfinite(measured) & (measured > _SHORTEST))
@@ -46,7 +46,7 @@ def fit_of(known: VoxelMap, xyz: np.ndarray, sensor: np.ndarray, tick: int) -> F
     # A nearer surface may be one that was never seen, unless the space at it was seen to be free.
     ranges = measured[bins, None] + _AROUND_THE_END
     ends = sensor + (_directions(bins)[:, None] * ranges[..., None]).reshape(-1, 3)
-    since = known.free_since(ends).reshape(ranges.shape)
+    since = known.free.since(ends).reshape(ranges.shape)
     was_free = ((since > 0) & (since <= tick)).any(1)
     errors = errors[(errors >= -1) | was_free]
     if len(errors) < _FEWEST:

@@ -14,9 +14,9 @@ import numpy as np
 
 from ipca_ros.config import Settings
 from ipca_ros.errors import InputError, blaming, decoding
-from ipca_ros.maps.scans.chunks import CELL, Chunk
 from ipca_ros.maps.scans.corrections import Clock
 from ipca_ros.maps.scans.grid import Key
+from ipca_ros.maps.scans.grid.chunks import CELL, Chunk
 from ipca_ros.maps.scans.voxel_map import VoxelMap
 
 FORMAT = 1
@@ -37,10 +37,10 @@ class Snapshot:
 
     @classmethod
     def of(cls, scans: VoxelMap, keys: set[Key]) -> "Snapshot":
-        header = {"format": FORMAT, "cell": scans.cell, "coloured": scans.coloured}
+        header = {"format": FORMAT, "cell": scans.grid.cell, "coloured": scans.coloured}
         chunks: dict[Key, tuple[bytes, ...] | None] = dict.fromkeys(keys)
-        for key in keys & scans.chunks.keys():
-            chunk = scans.chunks[key]
+        for key in keys & scans.grid.chunks.keys():
+            chunk = scans.grid.chunks[key]
             free = b"" if chunk.free is None else chunk.free.tobytes()
             chunks[key] = chunk.cells.take(chunk.alive()).tobytes(), chunk.changes.tobytes(), free
         return cls(header | vars(scans.clock), chunks)
@@ -73,8 +73,9 @@ def read(path: Path, settings: Settings) -> VoxelMap:
                     f"the scans have format {header['format']}, and this ipca_ros reads {FORMAT}: "
                     "upgrade it"
                 )
-            scans = VoxelMap(header["cell"], settings.max_cells, settings.metres_per_unit)
-            scans.clock, scans.coloured = Clock(header["tick"], header["stamp"]), header["coloured"]
+            clock = Clock(header["tick"], header["stamp"])
+            scans = VoxelMap(header["cell"], settings.max_cells, settings.metres_per_unit, clock)
+            scans.coloured = header["coloured"]
             for *key, cells, changes, free in database.execute("select * from chunks"):
                 scans.restore(tuple(key), _chunk(*map(zlib.decompress, (cells, changes, free))))
             return scans

@@ -11,8 +11,8 @@ def saved_in_steps(path):
     for number, each in enumerate(tour(hall(True), SENSORS["camera"], LAP)):
         scans.add(each.cloud.moved(each.pose), each.pose[:3, 3])
         if number % 20 == 19:
-            storage.Snapshot.of(scans, scans.unsaved).write(path)
-            scans.unsaved = set()
+            storage.Snapshot.of(scans, scans.grid.unsaved).write(path)
+            scans.grid.unsaved = set()
     return scans
 
 
@@ -20,9 +20,9 @@ def test_saving_only_what_changed_gives_the_whole_map(tmp_path):
     scans = saved_in_steps(tmp_path / "it's?.scans")
     loaded = storage.read(tmp_path / "it's?.scans", Settings())
     assert len(loaded) == len(scans) == 30_000 and loaded.clock == scans.clock
-    for key, chunk in scans.chunks.items():
-        assert (loaded.chunks[key].cells["key"] == chunk.cells["key"][chunk.alive()]).all()
-    assert len(loaded.free_space()) == len(scans.free_space()) and loaded.cloud().rgb.max() == 150
+    for key, chunk in scans.grid.chunks.items():
+        assert (loaded.grid.chunks[key].cells["key"] == chunk.cells["key"][chunk.alive()]).all()
+    assert len(loaded.free.cubes()) == len(scans.free.cubes()) and loaded.cloud().rgb.max() == 150
 
 
 def test_a_damaged_file_is_refused_or_read_but_never_crashes(tmp_path):

@@ -100,9 +100,9 @@ def test_free_space_is_where_rays_went():
     voxel_map = VoxelMap()
     for each in tour(hall(), SENSORS["dome"], LAP):
         voxel_map.add(each.cloud.moved(each.pose), each.pose[:3, 3])
-    free = voxel_map.free_space()
+    free = voxel_map.free.cubes()
     assert ((free > -0.07) & (free < [6.07, 4.07, 2.57])).all()
-    assert (voxel_map.free_since(np.c_[LAP[:, :2], np.full(len(LAP), 0.8)]) > 0).all()
+    assert (voxel_map.free.since(np.c_[LAP[:, :2], np.full(len(LAP), 0.8)]) > 0).all()
 
 
 def test_a_noisy_sensor_that_goes_round_and_round_adds_ever_less():
