@@ -15,12 +15,11 @@ from ipca_ros.io.placing import Placement, Trajectory
 from ipca_ros.live import leftovers, windows
 from ipca_ros.maps.columns import Columns
 from ipca_ros.maps.directions import Up, rotation_to
-from ipca_ros.maps.labelling import Tiling
 from ipca_ros.maps.levelling import Z_UP, Levelling
+from ipca_ros.maps.points import Points
 from ipca_ros.maps.scans.accumulator import Accumulator
 from ipca_ros.maps.scans.corrections import TICKS_A_SECOND
 from ipca_ros.maps.scans.voxel_map import Cut, VoxelMap
-from ipca_ros.method.voxels import voxelise
 from ipca_ros.objects.findings import Findings
 from ipca_ros.objects.following import Window
 from ipca_ros.objects.object_map import ObjectMap
@@ -30,6 +29,7 @@ from ipca_ros.segmenter import History, Segmenter
 from ipca_ros.tracker import Tracker, counted
 
 _SECOND_LOOK = 0.3 * TICKS_A_SECOND  # ticks until a doubt is looked at again, with newer scans
+_ROUNDS = 10  # of second looks with no new scan, which is enough to confirm anything
 _LEVELLING = 6.0  # metres around a window that are looked at while up is in doubt
 _WAS_FREE = 1 * TICKS_A_SECOND  # ticks between a ray and a hit; less may be the same glance
 _BLOCK_FACE = 64  # changes that a flat surface makes in a block; each stands for four cells
@@ -59,7 +59,7 @@ class ScanTracker:
         self._second_looks: list[tuple[float, np.ndarray]] = []  # when, and [S, 3] where
         self._unembedded = dict.fromkeys(self.objects.ledger.tracks)
         self._notes: tuple[str, ...] = ()
-        self._has_labels = False
+        self._has_labels, self._rounds = False, 0
 
     @property
     def objects(self) -> ObjectMap:
@@ -100,7 +100,7 @@ class ScanTracker:
         self.map.is_clearing = not (compiling and compiling())
         with self.lock:
             self._accumulator.add(scan, placement)
-        self.objects.frame, self.objects.stamp = placement.frame, scan.stamp
+        self.objects.frame, self.objects.stamp, self._rounds = placement.frame, scan.stamp, 0
 
     def follow_path(self, stamps: Sequence[int], poses: np.ndarray, stamp: int = 0) -> None:
         """The mapper's [K, 4, 4] poses at [K] nanoseconds, as of `stamp`. Scans move with them."""
@@ -169,10 +169,13 @@ class ScanTracker:
         self._levelling, self._second_looks, self._has_labels = Levelling(), [], False
 
     def _stir_what_is_due(self, wait: bool) -> None:
-        now = self.map.clock.tick if wait else np.inf
+        now = self.map.clock.tick
+        if not wait and not self.map.changes:  # All changes come first, and then one more round.
+            self._rounds += 1
+            now = np.iinfo(np.int64).max
         due = [xyz for tick, xyz in self._second_looks if tick <= now]
         self._second_looks = [each for each in self._second_looks if each[0] > now]
-        if due:
+        if due and self._rounds <= _ROUNDS:
             self.map.changes.stir(np.vstack(due))
         leftovers.erase_people(self.map, self.objects.ledger.tracks.values(), self._axes(None))
 
@@ -195,12 +198,12 @@ class ScanTracker:
             scans.changes.settle(core)
         found = self._find(cut, told or (self._levelling.up if self._levelling.settled else None))
         if not np.array_equal(axes, self._axes(up)):  # The window was cut along another up.
+            self._rounds += 1
+            self._levelling.settled |= self._rounds > _ROUNDS
             self.look_again()
             return
 
-        window = Window(
-            core, bounds.grown(-windows.TRUSTED), bounds, lambda xyz: self._arrived(xyz)
-        )
+        window = Window(core, bounds.grown(-windows.TRUSTED), bounds, self._arrived)
         free = scans.free.cubes(scans.grid.within(bounds))
         changed = changes[core.hold(middles)].clip(0, _BLOCK_FACE).sum() * 4 / max(len(scans), 1)
         look = self._tracker.look_at(found, window)
@@ -220,18 +223,23 @@ class ScanTracker:
 
     def _find(self, cut: Cut, up: Up | None) -> Findings:
         """With an occupancy, even if the window has too little for the model."""
-        segmenter, is_told = self.segmenter, bool(up)
-        history = History(replace(self._levelling, settled=self._levelling.settled), Tiling())
-        found = segmenter.find(cut.cloud, history, up, self._tracker.limits.least_score, iter)
-        settled = self._levelling.settled or (history.levelling.settled and not is_told)
-        self._levelling = replace(history.levelling, settled=settled)
+        segmenter, was_settled = self.segmenter, self._levelling.settled
+        # A settled history also spares each window the checks that only a first map needs.
+        levelling = replace(self._levelling, settled=was_settled or (bool(up) and self._has_labels))
+        history, least = History(levelling), self._tracker.limits.least_score
+        found = segmenter.find(cut.cloud, history, up, least, iter)
+        self._levelling = replace(levelling, settled=was_settled or (levelling.settled and not up))
         if found.occupancy:
             self._notes, self._has_labels = found.notes, True
             return found
         if not self._has_labels:  # A bare patch of a map that is fine elsewhere needs no note.
             self._notes = found.notes
-        rotation, size = rotation_to(found.up), segmenter.model.config.voxel
-        voxels = voxelise(torch.from_numpy(self.map.in_metres(cut)), None, size, rotation)
+        size, region = segmenter.model.config.voxel, segmenter.settings.region_corners
+        points = Points.of(cut.cloud, found.metres_per_unit, size, torch.device("cpu"))
+        voxels, rotation = (
+            (points.within(region) if region else points).voxels(found.up),
+            rotation_to(found.up),
+        )
         none = np.zeros(len(voxels.keys), np.int32)
         occupancy = Occupancy.of(voxels, none, none.astype(np.int16) - 1, rotation)
         return replace(found, of_point=voxels.of_point.numpy(), occupancy=occupancy)

@@ -196,7 +196,7 @@ class Step:
     def _sighted(self, number: int, xyz: np.ndarray, before: Track | None) -> Track:
         look = self.look
         each, scores = look.objects[number], look.scores[number]
-        if self._is_cut(xyz):
+        if self._is_cut(xyz) and (before is None or len(xyz) > _STEADY * before.whole.voxels):
             self.unsettled.append(some_of(xyz))
         if before is None:
             track = replace(Track.first(each, xyz, scores, look.stamp), arrived=self._arrived(xyz))

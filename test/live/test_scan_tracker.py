@@ -124,3 +124,18 @@ def test_a_bad_pose_is_refused_and_a_missing_one_is_noted(level, room):
     tracker.add(room.cloud)
     tracker.settle()
     assert tracker.objects.query("sofa") and "not cleared" in tracker.result().notes[0]
+
+
+def test_a_changed_region_and_odd_scans_settle(room):
+    segmenter = Segmenter.load(device="cpu")
+    tracker, rng = ScanTracker(segmenter), np.random.default_rng(0)
+    for xyz in (np.zeros((0, 3)), np.full((5, 3), np.nan), rng.uniform(-2, 2, (3000, 3)) + 30):
+        tracker.add(Cloud(xyz), np.eye(4))
+        tracker.settle()
+    tracker.add(room.cloud)
+    tracker.settle()
+    assert tracker.objects.query("sofa")
+    segmenter.settings = segmenter.settings.updated({"region": "50,50,0,60,60,3"})
+    tracker.look_again()
+    tracker.settle()
+    assert not tracker.objects.query() and not tracker.result().instance.any()

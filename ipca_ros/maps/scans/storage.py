@@ -14,9 +14,9 @@ import numpy as np
 
 from ipca_ros.config import Settings
 from ipca_ros.errors import InputError, blaming, decoding
+from ipca_ros.maps.scans.chunks import CELL, Chunk
 from ipca_ros.maps.scans.corrections import Clock
 from ipca_ros.maps.scans.grid import Key
-from ipca_ros.maps.scans.grid.chunks import CELL, Chunk
 from ipca_ros.maps.scans.voxel_map import VoxelMap
 
 FORMAT = 1
