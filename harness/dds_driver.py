@@ -22,7 +22,6 @@ from ipca_ros.io.transforms import nanoseconds
 from ipca_ros.ros.messages import messages
 from ipca_ros.ros.qos import LATCHED
 
-PARAMETERS = "accumulate:=true", "odom_topic:=/odom", "path_topic:=/path", "up:=z"
 _QUIET = 2.5  # seconds without new objects, after which the node has settled
 
 
@@ -38,8 +37,10 @@ def _pose(matrix):
 class OverDds:
     """With a `rate` in scans a second; 0 sends each few scans once the node has the last."""
 
+    parameters = "accumulate:=true", "odom_topic:=/odom", "path_topic:=/path", "up:=z"
+
     def __init__(self, peer, *parameters, rate=RATE):
-        self.peer, self.node, self._rate = peer, peer.start(*PARAMETERS, *parameters), rate
+        self.peer, self.node, self._rate = peer, peer.start(*self.parameters, *parameters), rate
         self.stability, self.last, self.status = Stability(), InstanceArray(), {}
         self.delays = []  # seconds from each scan's publication to the first objects that have it
         self._sent, self._count, self._heard, self._due = {}, 0, 0.0, 0.0
@@ -48,11 +49,11 @@ class OverDds:
             node.create_subscription(InstanceArray, "/ipca/objects", self._on_objects, LATCHED),
             node.create_subscription(DiagnosticArray, "/diagnostics", self._on_status, LATCHED),
         ]
-        self._publishers = self._scans, self._odometry, self._paths = [
+        self._publishers = self.scans, self._odometry, self._paths = [
             node.create_publisher(kind, topic, profile)
             for kind, topic in ((PointCloud2, "/map"), (Odometry, "/odom"), (Path, "/path"))
         ]
-        peer.until(lambda: all(each.get_subscription_count() for each in self._publishers))
+        peer.until(self.scans.get_subscription_count)
         peer.rest(1)
 
     def close(self, *signal):
@@ -74,18 +75,20 @@ class OverDds:
         self.status[""] = message.status[0].message
 
     def add(self, cloud, pose, odom=None):
-        header, odometry = _header(cloud.stamp), Odometry(child_frame_id="sensor")
-        odometry.header, odometry.pose.pose = header, _pose(pose)
-        scan = messages.cloud(header, to_table(registered(cloud, pose), True))
         if self._rate:
             self._due = max(self._due + 1 / self._rate, time.monotonic() - 0.2)
             self.peer.until(lambda: time.monotonic() >= self._due, 0.005)
         elif self._count % 20 == 0:
             self._until_added()
-        self._odometry.publish(odometry)
-        self._scans.publish(scan)
+        self.send(cloud, pose, odom)
         self._sent[cloud.stamp], self._newest = time.monotonic(), cloud.stamp
         self._count += 1
+
+    def send(self, cloud, pose, odom):
+        header, odometry = _header(cloud.stamp), Odometry(child_frame_id="sensor")
+        odometry.header, odometry.pose.pose = header, _pose(pose)
+        self._odometry.publish(odometry)
+        self.scans.publish(messages.cloud(header, to_table(registered(cloud, pose), True)))
 
     def _until_added(self):
         self.peer.until(lambda: int(self.status.get("scans added", 0)) >= self._count)

@@ -178,7 +178,7 @@ class ModelConfig(Checked):
 PRESETS = {
     "default": ModelConfig(
         inputs="surface",
-        parts=PartsConfig(min_voxels=4, colour_weight=0.35, sparse_radius=0.18),
+        parts=PartsConfig(min_voxels=4, colour_weight=0.15, sparse_radius=0.18),
         network=NetworkConfig(pairs=True, joint_criterion=True),
         grouping=GroupingConfig(min_thing_probability=0.25),
     ),

@@ -8,12 +8,18 @@ import pytest
 pytest.importorskip("ipca_ros.msg", reason="the messages are not built; `make test` builds them")
 pytest.importorskip("nav_msgs.msg")
 
+from geometry_msgs.msg import TransformStamped
 from halls import living_room
 from ipca_ros.msg import Change
 from ipca_ros.srv import Edit, State
 from ros_helpers import ids
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+from std_msgs.msg import Header
 
 from harness.dds_driver import OverDds
+from ipca_ros.io.fields import to_table
+from ipca_ros.ros.messages import messages
 from ipca_ros.ros.qos import EVENTS
 
 
@@ -66,3 +72,34 @@ def test_a_named_save_holds_the_scans(peer):
     assert len(driver.finish().cloud) > len(before.cloud)
     assert peer.call(State, "/ipca/load", name="early").success
     assert len(driver.finish().cloud) == len(before.cloud)
+
+
+class ByTf(OverDds):
+    """Scans in the sensor's frame, as GLIM or a camera's driver sends them."""
+
+    parameters = "accumulate:=true", "up:=z"
+
+    def send(self, cloud, pose, odom):
+        links = ("map", "odom", odom), ("odom", "sensor", np.linalg.solve(odom, pose))
+        for parent, child, matrix in links:
+            link = transform(parent, child)
+            link.header.stamp = messages.time(cloud.stamp)
+            shift, turn = link.transform.translation, link.transform.rotation
+            shift.x, shift.y, shift.z = matrix[:3, 3].tolist()
+            turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()
+            self.broadcaster.sendTransform(link)
+        header = Header(frame_id="sensor", stamp=link.header.stamp)
+        self.scans.publish(messages.cloud(header, to_table(cloud, True)))
+
+
+def transform(parent, child):
+    return TransformStamped(header=Header(frame_id=parent), child_frame_id=child)
+
+
+def test_a_jump_of_odom_closes_the_loop(peer):
+    broadcaster = pytest.importorskip("tf2_ros").TransformBroadcaster(peer.node)
+    driver = ByTf(peer, rate=20)
+    driver.broadcaster = broadcaster
+    result, held = living_room().drifting(driver, by_path=False)
+    off = KDTree(living_room().truth.cloud.xyz).query(result.cloud.xyz[::9])[0] > 0.07
+    assert off.mean() < 0.1 and np.mean([kept for _, kept in held]) >= 0.75

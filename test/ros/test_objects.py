@@ -42,7 +42,7 @@ def test_of_five_objects_then_two_only_the_newest_are_shown(peer, room, result):
     assert [each.action for each in peer.until(lambda: markers)[0].markers] == [Marker.DELETEALL]
 
 
-def test_a_sofa_keeps_its_id_in_a_grown_map_and_then_retires(peer, room, result):
+def test_a_sofa_keeps_its_id_in_a_grown_map_and_goes_with_its_points(peer, room, result):
     peer.start()
     send = Mapper(peer)
     first = send(room.cloud)
@@ -54,7 +54,7 @@ def test_a_sofa_keeps_its_id_in_a_grown_map_and_then_retires(peer, room, result)
     own = room.instance == np.bincount(room.instance[result.instance == sofa.id]).argmax()
     assert sofa.id not in ids(send(subset(room.cloud, ~own))) + known(peer)
     back = send(room.cloud)
-    assert len(back) == len(first) and sofa.id not in ids(back)
+    assert len(back) == len(first) and sofa.id in ids(back)
 
 
 def test_ids_come_back_after_an_empty_map_a_restart_and_another_frame(peer, room):

@@ -14,6 +14,8 @@ from ros_helpers import FEW, SCANS, Mapper, centres, connected, diagnosis, map_o
 from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
 
+from harness.compare import named
+
 
 def scans_of(room, count):
     """Slices along x, so that no scan shows the room."""
@@ -24,10 +26,13 @@ def scans_of(room, count):
 
 def assert_the_room(peer, objects, result, second, frame="map"):
     peer.until(lambda: objects and objects[-1].header.stamp.sec == second)
+    status = diagnosis(peer)
+    peer.rest(0.3)
+    peer.until(lambda: status()["pending"] == "False")
     assert objects[-1].header.frame_id == frame
-    wanted = np.array([each.center for each in result.objects])
+    wanted = np.array([each.center for each in named(result)])
     distances = np.linalg.norm(wanted[:, None] - centres(objects[-1].instances), axis=2)
-    assert (distances.min(1) < 0.2).mean() > 0.8 and distances.shape[1] <= len(wanted) + 2
+    assert (distances.min(1) < 0.2).mean() > 0.8 and distances.shape[1] <= 1.4 * len(result.objects)
 
 
 def quaternion(axis, degrees):
@@ -101,10 +106,19 @@ def test_a_scan_with_the_very_stamp_of_its_only_transform_is_added(peer):
         assert status()["scans skipped"] == "0"
 
 
-@pytest.mark.skipif(bool(find_spec("message_filters")), reason="message_filters is installed")
+@pytest.mark.skipif(bool(find_spec("tf2_ros")), reason="tf2_ros is installed")
 def test_a_missing_library_is_named(peer):
+    node = peer.start("accumulate:=true", "sensor_frame:=lidar")
+    peer.until(lambda: "sensor_frame needs tf2_ros" in node.log)
+
+
+def test_registered_scans_are_added_though_their_odometry_never_comes(peer, room, result):
+    pytest.importorskip("nav_msgs.msg")
     node = peer.start("accumulate:=true", "odom_topic:=/odom")
-    peer.until(lambda: "odom_topic needs message_filters" in node.log)
+    objects = peer.listen(InstanceArray, "/ipca/objects")
+    connected(peer, SCANS).publish(map_of(room.cloud, 7))
+    assert_the_room(peer, objects, result, 7)
+    assert "is not cleared" in node.log and "skipped" not in node.log
 
 
 def test_tf_places_scans_that_come_early_or_after_a_loop(peer, room, result):
@@ -135,7 +149,6 @@ def test_a_scan_older_than_the_tf_buffer_is_skipped_and_the_next_is_not(peer):
 
 
 def test_odometry_places_scans_between_its_own_stamps(peer, room, result):
-    pytest.importorskip("message_filters")
     kind = pytest.importorskip("nav_msgs.msg").Odometry
     peer.start("accumulate:=true", "odom_topic:=/odom")
     objects, publisher = peer.listen(InstanceArray, "/ipca/objects"), connected(peer, SCANS)

@@ -118,8 +118,9 @@ segment_node()
 
 def test_a_kill_during_a_save_leaves_the_earlier_file_whole(peer, room, tmp_path):
     node = peer.run(
-        sys.executable, "-c", KILLED_IN_THE_SECOND_SAVE, "--ros-args", "-r", "~/input:=/map"
-    )
+        sys.executable, "-c", KILLED_IN_THE_SECOND_SAVE, "--ros-args", "-r", "~/input:=/map",
+        "-p", "save_period:=0.0",
+    )  # fmt: skip
     send = Mapper(peer)
     first = send(room.cloud)
     path = peer.call(State, "/ipca/save").message
