@@ -36,7 +36,9 @@ def test_objects_of_a_still_room_come_soon_and_stay(toured, level):
 
 @pytest.mark.parametrize("by_path", [True, False])
 def test_ids_hold_through_a_closure(level, by_path):
-    _, held = living_room().drifting(Local(level, every=8), by_path)
+    result, held = living_room().drifting(Local(level, every=8), by_path)
+    beyond_the_wall = result.cloud.xyz[:, 0] > living_room().truth.cloud.xyz[:, 0].max() + 0.15
+    assert not (by_path and beyond_the_wall.any())  # Even the last scan has moved.
     assert len(held) > 12 and np.mean([kept for _, kept in held]) >= 0.9
 
 

@@ -34,7 +34,9 @@ class PathFollower:
         ticks = clock.tick_at(shared)
         steps = np.diff(ticks, prepend=ticks[0])
         starts = (ticks - steps // 2)[first:]
-        until = clock.tick_at(path.stamp) if path.stamp >= shared[-1] else clock.tick + 1
+        # Scans from the path's own stamp on were placed with the corrected poses already.
+        has_later_scans = shared[-1] <= path.stamp <= clock.stamp
+        until = clock.tick_at(path.stamp) if has_later_scans else clock.tick + 1
         return Correction(
             np.append(starts, max(until, starts[-1])), np.concatenate([moves[first:], [np.eye(4)]])
         )
