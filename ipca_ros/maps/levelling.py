@@ -38,7 +38,7 @@ _FURNISHED = 2.0  # pieces; a map that lies or hangs shows fewer, so no other wa
 _ANY_WAY_UP = (
     OBJECT, "bag", "box", "clothes", "picture", "pillar", "pillow", "screen", "whiteboard", "window"
 )  # fmt: skip
-_SURE = 0.9  # the probability below which the user is told
+_SURE = 0.95  # Below this the user is told. A bare ceiling can pass for a floor at 0.9.
 _JUDGED_VOXELS = 60_000  # about two rooms, from the middle of the map
 _SETTLING_VOXELS = 15_000  # A mapper's first few scans may mislead, so they settle nothing.
 # A settled up is judged again when the map has grown by a quarter, or when fewer than this share of
