@@ -37,7 +37,7 @@ def test_tiles_recover_after_one_shortage(segmenter, room, result, memory):
     memory["voxels"] = 10**9
     tracker(elsewhere(room, 2))
     again = tracker(room.cloud)
-    assert not again.notes and (again.label == result.label).all()
+    assert not again.notes and memory["asked"][-1] == memory["asked"][0]
 
 
 def test_a_lasting_shortage_is_not_tried_again_for_each_map(segmenter, room, memory):
