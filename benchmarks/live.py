@@ -83,11 +83,13 @@ def node(segmenter: Segmenter, lap: Lap) -> None:
         ]
         with ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory())
-            StateFolder(folder, "").save(State(tracker.objects, tracker.map), "")
+            # As if the node had saved it, so that it goes on by writing only what changes.
+            StateFolder(f"{folder}/auto", "").save(State(tracker.objects, tracker.map), "")
             peer = stack.enter_context(robot(Path(folder)))
+            peer.run(peer.prefix / "bin/ipca", "doctor").handle.wait()  # It compiles.
             stack.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
             os.sched_setaffinity(0, {ours})
-            driver = OverDds(peer, f"state_dir:={folder}", "resume:=true")
+            driver = OverDds(peer, f"state_dir:={folder}", "resume:=true", watching=False)
             os.sched_setaffinity(0, {theirs})
             stack.callback(subprocess.Popen([sys.executable, "-c", "while True: pass"]).kill)
             for each in lap.scans:

@@ -8,6 +8,7 @@ from geometry_msgs.msg import PoseStamped
 from ipca_ros.msg import InstanceArray
 from nav_msgs.msg import Odometry, Path
 from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message, serialize_message
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
@@ -35,18 +36,25 @@ def _pose(matrix):
 
 
 class OverDds:
-    """With a `rate` in scans a second; 0 sends each few scans once the node has the last."""
+    """With a `rate` in scans a second; 0 sends each few scans once the node has the last.
+
+    Unless it is `watching`, it reads only the objects' stamp. Decoding a building's objects in
+    Python would hold up its own scans.
+    """
 
     parameters = "accumulate:=true", "odom_topic:=/odom", "path_topic:=/path", "up:=z"
 
-    def __init__(self, peer, *parameters, rate=RATE):
+    def __init__(self, peer, *parameters, rate=RATE, watching=True):
         self.peer, self.node, self._rate = peer, peer.start(*self.parameters, *parameters), rate
-        self.stability, self.last, self.status = Stability(), InstanceArray(), {}
+        self.stability, self.status, self._watching = Stability(), {}, watching
+        self._last = serialize_message(InstanceArray())
         self.delays = []  # seconds from each scan's publication to the first objects that have it
         self._sent, self._count, self._heard, self._due = {}, 0, 0.0, 0.0
         profile, node = QoSProfile(depth=100), peer.node
         self._subscriptions = [
-            node.create_subscription(InstanceArray, "/ipca/objects", self._on_objects, LATCHED),
+            node.create_subscription(
+                InstanceArray, "/ipca/objects", self._on_objects, LATCHED, raw=True
+            ),
             node.create_subscription(DiagnosticArray, "/diagnostics", self._on_status, LATCHED),
         ]
         self._publishers = self.scans, self._odometry, self._paths = [
@@ -63,12 +71,17 @@ class OverDds:
         for each in self._publishers:
             self.peer.node.destroy_publisher(each)
 
-    def _on_objects(self, message):
-        self.last, self._heard = message, time.monotonic()
-        for stamp in [each for each in self._sent if each <= nanoseconds(message.header.stamp)]:
+    @property
+    def last(self):
+        return deserialize_message(self._last, InstanceArray)
+
+    def _on_objects(self, data):
+        self._last, self._heard = data, time.monotonic()
+        newest = nanoseconds(deserialize_message(data, Header).stamp)  # The header comes first.
+        for stamp in [each for each in self._sent if each <= newest]:
             self.delays.append(self._heard - self._sent.pop(stamp))
-        if self._count:
-            self.stability.add(message.instances, (self._newest - START) / 1e9)
+        if self._count and self._watching:
+            self.stability.add(self.objects(), (self._newest - START) / 1e9)
 
     def _on_status(self, message):
         self.status = {each.key: each.value for each in message.status[0].values}

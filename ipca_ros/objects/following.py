@@ -14,7 +14,7 @@ from ipca_ros.cloud import Instance
 from ipca_ros.maps.columns import Columns
 from ipca_ros.objects.absences import Absences, place_of
 from ipca_ros.objects.matching import Shapes, match
-from ipca_ros.objects.occupancy import Occupancy
+from ipca_ros.objects.occupancy import Occupancy, by_owner
 from ipca_ros.objects.outlines import with_new_boxes
 from ipca_ros.objects.tracks import Limits, Scores, Track, Whole, some_of
 
@@ -200,6 +200,8 @@ class Step:
             self.unsettled.append(some_of(xyz))
         if before is None:
             track = replace(Track.first(each, xyz, scores, look.stamp), arrived=self._arrived(xyz))
+        elif before.is_just_as(each, xyz, scores):
+            track = before.sighted_again(each.points, look.stamp)
         else:
             track = before.sighted(each, xyz, scores, look.stamp, look.limits)
             if before.shown and self._has_moved(before, xyz):
@@ -293,9 +295,7 @@ class Step:
     def _settle(self, claims: list[_Claim], owner: np.ndarray, votes: np.ndarray) -> None:
         """Each claim gets the voxels that it won, and a new box if those are not as found."""
         occupancy = self.look.occupancy
-        rows = np.flatnonzero(owner)
-        rows = rows.take(owner.take(rows).argsort(kind="stable"))
-        ends = np.bincount(owner, minlength=len(claims) + 1)[1:].cumsum()
+        rows, ends = by_owner(owner, len(claims))
         table, reshaped = np.zeros(len(claims) + 1, np.int32), {}
         for place, (claim, own) in enumerate(zip(claims, np.split(rows, ends), strict=False), 1):
             track = claim.track

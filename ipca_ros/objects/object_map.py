@@ -197,6 +197,10 @@ class ObjectMap:
                 self._ledger, self.stamp
             )
 
+    def divide_if_changed(self) -> None:
+        if self._surroundings.changed:
+            self.divide()
+
     def shift(self, shifts: Mapping[int, np.ndarray]) -> None:
         """Moves objects by their [3] metres, as their scans were moved by a loop closure."""
         with self._lock:

@@ -13,6 +13,14 @@ from ipca_ros.ops.keys import COLUMNS
 STOREY = 2.5  # metres under a thing, in which its floor is looked for
 
 
+def by_owner(owner: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that [V] `owner` gives to 1 to `count`, in that order, and where each one's end."""
+    rows = np.flatnonzero(owner)
+    numbers = owner.take(rows).astype(np.min_scalar_type(count))  # Short integers sort by radix.
+    ends = np.bincount(numbers, minlength=count + 1).cumsum()[1:]
+    return rows.take(numbers.argsort(kind="stable")), ends
+
+
 @dataclass(frozen=True, eq=False)
 class Occupancy:
     """Positions that go in and come out are [N, 3] float64 metres, in the input's frame."""
@@ -35,10 +43,8 @@ class Occupancy:
 
     def objects(self, count: int) -> list[np.ndarray]:
         """The voxels of objects 1 to `count`."""
-        rows = np.flatnonzero(self.instance)
-        numbers = self.instance.take(rows).astype(np.min_scalar_type(count))  # sorts by radix
-        xyz = self._placed(self.level.take(rows.take(numbers.argsort(kind="stable")), 0))
-        return np.split(xyz, np.bincount(numbers, minlength=count + 1).cumsum()[1:])[:-1]
+        rows, ends = by_owner(self.instance, count)
+        return np.split(self.placed(rows), ends)[:-1]
 
     def surroundings(self, xyz: np.ndarray, reach: float) -> np.ndarray:
         """The voxels of no object that lie within `reach` of the bounds of some points."""

@@ -1,6 +1,5 @@
 """All that is known of one object, and how each new sighting adds to it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ from ipca_ros.basics.classes import OBJECT
 from ipca_ros.cloud import Hypothesis, Instance
 from ipca_ros.objects.description import MIN_HYPOTHESIS
 
-Scores = Mapping[str, float]  # by class; under `object`, the score of being any thing at all
+Scores = dict[str, float]  # by class; under `object`, the score of being any thing at all
 
 _SAMPLE = 64  # voxels that stand for an object or its place
 _LEAST_WEIGHT = 0.15  # of a sighting, so that a wrong name does not last for ever
@@ -19,6 +18,7 @@ _LEAST_WEIGHT = 0.15  # of a sighting, so that a wrong name does not last for ev
 _NAME_FADES, _NAME_BEATEN = 0.15, 0.2
 _NAME_EARNED = 0.1  # more than usual that a name must score, for what was shown without one
 _FADES = 0.7  # the share of `min_score` under which an object that was shown is so no more
+_CONVERGED = 0.01  # Mean scores this near a sighting's become them, and need no more averaging.
 _AS_LARGE = 0.8  # of its most voxels; such a sighting shows the whole object
 
 
@@ -107,6 +107,19 @@ class Track:
         place = None if self.place is None else self.place + shift
         return replace(self, seen=seen, xyz=self.xyz + shift, whole=whole, place=place)
 
+    def is_just_as(self, each: Instance, xyz: np.ndarray, scores: Scores) -> bool:
+        """Whether a sighting has nothing new, as most in the update of a building have not."""
+        is_alike = self.is_confirmed and each.size == self.seen.size and scores == self.scores
+        return is_alike and np.array_equal(xyz, self.xyz)
+
+    def sighted_again(self, points: int, stamp: int) -> "Track":
+        seen = replace(self.seen, points=points, last_seen=stamp, sightings=self._count(stamp))
+        return replace(self, seen=seen, place=None, votes=None, streak=self.streak + 1)
+
+    def _count(self, stamp: int) -> int:
+        """The sightings with one more, unless that is of the same map as the last."""
+        return self.seen.sightings + (not stamp or stamp != self.seen.last_seen)
+
     def sighted(
         self, each: Instance, xyz: np.ndarray, scores: Scores, stamp: int, limits: "Limits"
     ) -> "Track":
@@ -118,9 +131,9 @@ class Track:
             name: old + weight * (scores.get(name, 0) - old) for name, old in self.scores.items()
         }
         mean |= {name: weight * new for name, new in scores.items() if name not in mean}
-        mean = {name: score for name, score in mean.items() if score >= MIN_HYPOTHESIS} or {
-            **scores
-        }
+        mean = {name: score for name, score in mean.items() if score >= MIN_HYPOTHESIS} or scores
+        if all(abs(mean.get(name, 0) - scores.get(name, 0)) < _CONVERGED for name in mean | scores):
+            mean = scores
 
         was = self.seen
         seen = replace(
@@ -128,7 +141,7 @@ class Track:
             id=was.id,
             first_seen=was.first_seen,
             last_seen=stamp,
-            sightings=was.sightings + (not stamp or stamp != was.last_seen),
+            sightings=self._count(stamp),
             footprint=was.footprint if np.array_equal(xyz, self.xyz) else (),
             room=was.room,
             on=was.on,

@@ -50,8 +50,10 @@ def _extents(
             x, y, place = xyz[row, 0], xyz[row, 1], np.uint64(number)
             for turn in range(len(cosines)):
                 along = x * cosines[turn] + y * sines[turn]
-                low[place, turn] = min(low[place, turn], along)
-                high[place, turn] = max(high[place, turn], along)
+                least, most = low[place, turn], high[place, turn]
+                # Numba's `min` and `max` take almost twice as long here.
+                low[place, turn] = along if along < least else least
+                high[place, turn] = along if along > most else most
     return np.maximum(high - low, np.float32(0))
 
 

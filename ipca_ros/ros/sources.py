@@ -137,7 +137,7 @@ class Scans:
         looked = tracker.update(up_in(self.known.frame), wait=not is_idle)
         pause = max(_HEARTBEAT, _FOR_EACH_OBJECT * len(self.known.ledger.tracks))
         if is_idle and not tracker.pending:
-            self.known.divide()
+            self.known.divide_if_changed()
         elif not looked and time.monotonic() < self._told[0] + pause:
             return None
         return self._run(tracker.seconds if looked else {}, looked or is_idle)
