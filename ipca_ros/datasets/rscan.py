@@ -52,11 +52,11 @@ def _colours(folder: Path, xyz: np.ndarray) -> np.ndarray:
         mesh = trimesh.load_mesh(file, "obj", process=False, skip_materials=True)
         uv = np.reshape(mesh.visual.uv, (len(mesh.vertices), 2))  # type: ignore[union-attr]
     with blaming(_TEXTURE), (folder / _TEXTURE).open("rb") as file, decoding("an image"):
-        rgb = trimesh.visual.color.uv_to_color(uv, Image.open(file))[:, :3]
+        rgba = np.asarray(trimesh.visual.color.uv_to_color(uv, Image.open(file)))
     distances, nearest = KDTree(mesh.vertices).query(xyz)
     if np.mean(distances > _SAME_VERTEX) > 0.1:
         raise InputError(f"the vertices of {_LABELS} are not those of {_MESH}")
-    return rgb[nearest]
+    return rgba[nearest, :3]
 
 
 def _room(folder: Path, xyz: np.ndarray, label: np.ndarray, instance: np.ndarray) -> Room:
