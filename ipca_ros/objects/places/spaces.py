@@ -8,6 +8,7 @@ from ipca_ros.objects.places.basins import borders, divide
 from ipca_ros.objects.places.masks import closed, grown, shrunk
 from ipca_ros.objects.places.storeys import Storey
 from ipca_ros.objects.places.tiles import CELL
+from ipca_ros.objects.places.unseen import with_unseen
 
 SQUARE = 2 * CELL  # centimetres; rooms need no finer cells than this
 _METRES = SQUARE / 100
@@ -37,10 +38,11 @@ def find_spaces(storey: Storey) -> tuple[np.ndarray, np.ndarray, set[tuple[int, 
     if not spaces.any():
         return spaces[1:-1, 1:-1], spaces[1:-1, 1:-1], set()
 
+    spaces = with_unseen(spaces, walls)
     distance, nearest = ndimage.distance_transform_edt(spaces == 0, return_indices=True)
     shared_out = spaces[tuple(nearest)] * (distance <= _WALL_DEPTH)
     # The squares of a wall's face hold the edge of the floor too.
-    rooms = shared_out * (distance <= 1) * indoors
+    rooms = shared_out * (distance <= 1) * (indoors | (spaces > 0))
     return rooms[1:-1, 1:-1], shared_out[1:-1, 1:-1], _openings(shared_out, plan)
 
 

@@ -42,6 +42,18 @@ def test_rooms_need_neither_lintels_nor_a_floor(house, sensor):
     assert bedroom.outline[0][2] == pytest.approx(3, abs=0.3)
 
 
+@pytest.mark.parametrize("has_walls", [False, True])
+def test_an_unseen_corner_is_the_rooms_unless_walls_shut_it_out(house, has_walls):
+    house.room(0, 6, depth=6)
+    for label in ("floor", "ceiling", "wall"):
+        house.remove(label, (3, 3, -1))
+    if has_walls:
+        house.add("wall", (3, 3, 0), (3, 6, 2.6))
+        house.add("wall", (3, 3, 0), (6, 3, 2.6))
+    (room,) = house.layout().rooms
+    assert Polygon(np.array(room.outline)[:, :2]).contains_point((5, 5)) != has_walls
+
+
 def test_a_ceiling_that_is_called_floor_is_no_storey(house):
     furnish(house.flat().flat(floor=3.6), floor=3.6)
     house.remove("ceiling", high=(99, 99, 3))
