@@ -169,12 +169,14 @@ class ScanPlacer:
                 self._placed(scan, place(frame, stamp, self._settings, self._poses, hopeful))
             except InputError as error:
                 if isinstance(error, NotYet) and hopeful:
+                    self._timer.reset()
                     return
                 by_tf = not self._subscription and frame != self._map_frame
                 self._skipped(
                     f"{error}. {self._advice(frame, stamp / 1e9)}" if by_tf else str(error)
                 )
             self._waiting.popleft()
+        self._timer.cancel()  # Each needless turn of the executor costs about a millisecond.
 
     def _lookup(self, target: str, source: str, stamp: int) -> np.ndarray:
         if target != source:
