@@ -20,7 +20,6 @@ import numpy as np
 from harness.drivers import Lap, Local, score
 from harness.tours import SENSORS, World
 from ipca_ros import Segmenter
-from ipca_ros.basics.classes import OBJECT
 from ipca_ros.datasets.catalogue import find_rooms
 from ipca_ros.evaluation.ap import Evaluator
 
@@ -78,9 +77,8 @@ def main(data: Path | None, node: bool, only: str, turn: int, tours: list[int]) 
             for by_path in (True, False)[: 2 - node] if only in ("", "drift") else ():
                 way = "by a path" if by_path else "by a jump"
                 own[f"closed {way}"], held = lap.drifting(start(), by_path)
-                changed[f"of the ids hold, closed {way}"] = np.array([kept for _, kept in held])
-                named = [kept for each, kept in held if each.label != OBJECT]
-                changed[f"of the named ones' ids hold, closed {way}"] = np.array(named)
+                own[f"of that map alone, closed {way}"] = segmenter(own[f"closed {way}"].cloud)
+                changed |= {f"{title}, closed {way}": kept for title, kept in held.items()}
         figures = []
         for title, each in own.items():
             accuracy[title].pool(evaluator := score(lap.truth, each))

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from harness.tours import RATE, START, Scan, World, drift, passer_by, seen, tour
 from ipca_ros import Cloud, ScanTracker, Segmentation
+from ipca_ros.basics.classes import OBJECT
 from ipca_ros.cloud import Room
 from ipca_ros.evaluation.ap import Evaluator, scores_of
 from ipca_ros.evaluation.over_time import Delays, Stability, Switches
@@ -84,7 +85,7 @@ class Lap:
         return result, delays.each(shown)
 
     def drifting(self, driver, by_path):
-        """The result after a closure, and whether each object from before it has kept its id.
+        """The result after a closure, and which ids have lasted through it, by three counts.
 
         The error grows evenly with time, and turns about the room's middle.
         """
@@ -101,8 +102,18 @@ class Lap:
         for each in tour(self.world, self.sensor, self.route[-1:].repeat(RATE, 0), count):
             driver.add(each.cloud, each.pose, None if by_path else np.linalg.inv(errors[-1]))
         result = driver.finish()
-        after = {each.id for each in result.objects}
-        return result, [(each, each.id in after) for each in before]
+        earlier, later = ({each.id for each in shown} for shown in (before, result.objects))
+        named = [each.id for each in before if each.label != OBJECT]
+        matches = Switches()
+        matches.add(self.truth, ids_on(self.truth, result))
+        return result, {
+            "of the true things have an id from before": np.isin(
+                [*matches.first.values()], [*earlier]
+            ),
+            "of the named objects' ids hold": np.isin(named, [*later]),
+            # Drift doubles and splits things, and those ids should end.
+            "of all ids hold": np.isin([*earlier], [*later]),
+        }
 
     def changing(self, driver, before: Segmentation):
         """After `still`: the best-found chair is moved, someone passes, and all is seen again."""

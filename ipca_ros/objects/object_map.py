@@ -22,6 +22,7 @@ from ipca_ros.objects.surroundings import Surroundings
 from ipca_ros.objects.tracks import Edit, Track
 
 _LONGEST_TEXT = 200  # characters of a label or a name; every message repeats them
+_SMEARED = 0.05  # metres of a loop closure's shift; less than a voxel changes no outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,6 +207,9 @@ class ObjectMap:
         with self._lock:
             tracks = self._ledger.tracks
             moved = {id: tracks[id].moved(by) for id, by in shifts.items() if id in tracks}
+            # The looks that voted on an outline saw it smeared by the drift.
+            far = (id for id in moved if np.linalg.norm(shifts[id]) > _SMEARED)
+            moved |= {id: replace(moved[id], votes=None) for id in far}
             self._ledger = self._ledger.with_tracks(moved)
 
     def skip_ids(self, next_id: int) -> None:

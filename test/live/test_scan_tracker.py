@@ -39,7 +39,8 @@ def test_ids_hold_through_a_closure(level, by_path):
     result, held = living_room().drifting(Local(level, every=8), by_path)
     beyond_the_wall = result.cloud.xyz[:, 0] > living_room().truth.cloud.xyz[:, 0].max() + 0.15
     assert not (by_path and beyond_the_wall.any())  # Even the last scan has moved.
-    assert len(held) > 12 and np.mean([kept for _, kept in held]) >= 0.9
+    lasting = held["of the true things have an id from before"]
+    assert len(lasting) > 8 and lasting.mean() >= 0.9
 
 
 def test_a_passer_by_and_a_moved_chair_leave_nothing_behind(level):

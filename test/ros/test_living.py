@@ -27,7 +27,8 @@ def test_a_path_closes_the_loop_and_every_change_is_told(peer):
     driver, changes = OverDds(peer, rate=0), []
     peer.node.create_subscription(Change, "/ipca/changes", changes.append, EVENTS)
     result, held = living_room().drifting(driver, by_path=True)
-    assert np.mean([kept for _, kept in held]) >= 0.75 and len(result.objects) > 12
+    assert held["of the true things have an id from before"].mean() >= 0.75
+    assert len(result.objects) > 12
     walls = np.array([living_room().truth.cloud.xyz[:, 0].max(), result.cloud.xyz[:, 0].max()])
     assert np.ptp(walls) < 0.15 and driver.status["scans skipped"] == "0"
     shown = set()
@@ -102,4 +103,4 @@ def test_a_jump_of_odom_closes_the_loop(peer):
     driver.broadcaster = broadcaster
     result, held = living_room().drifting(driver, by_path=False)
     off = KDTree(living_room().truth.cloud.xyz).query(result.cloud.xyz[::9])[0] > 0.07
-    assert off.mean() < 0.1 and np.mean([kept for _, kept in held]) >= 0.75
+    assert off.mean() < 0.1 and held["of the true things have an id from before"].mean() >= 0.75
