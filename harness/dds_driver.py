@@ -81,7 +81,7 @@ class OverDds:
         for stamp in [each for each in self._sent if each <= newest]:
             self.delays.append(self._heard - self._sent.pop(stamp))
         if self._count and self._watching:
-            self.stability.add(self.objects(), (self._newest - START) / 1e9)
+            self.stability.add(self.last.instances, (self._newest - START) / 1e9)
 
     def _on_status(self, message):
         self.status = {each.key: each.value for each in message.status[0].values}
@@ -104,7 +104,8 @@ class OverDds:
         self.scans.publish(messages.cloud(header, to_table(registered(cloud, pose), True)))
 
     def _until_added(self):
-        self.peer.until(lambda: int(self.status.get("scans added", 0)) >= self._count)
+        fates = "scans added", "scans skipped"
+        self.peer.until(lambda: sum(int(self.status.get(each, 0)) for each in fates) >= self._count)
 
     def follow_path(self, stamps, poses, stamp):
         self._until_added()
@@ -116,12 +117,14 @@ class OverDds:
         self.peer.rest(0.1)
 
     def objects(self):
+        """Once the node has caught up."""
+        self._until_added()
+        self.peer.until(lambda: self.status.get("pending") == "False")
         return self.last.instances
 
     def finish(self):
         """It listens to the cloud only now, as a late listener."""
-        self._until_added()
-        self.peer.until(lambda: self.status.get("pending") == "False")
+        self.objects()
         self.peer.until(lambda: time.monotonic() > self._heard + _QUIET)
         clouds = []
         listener = self.peer.node.create_subscription(

@@ -41,7 +41,7 @@ def test_arguments_reach_the_node(peer):
         ("octomap_server", "maps on /octomap_point_cloud_centers"),
         ("FAST-LIO", "scans on /cloud_registered"),
         ("lio_sam", "scans on /lio_sam/mapping/cloud_registered_raw"),
-        ("glim", "scans on /glim_ros/aligned_points"),
+        ("glim", "scans on /glim_ros/points"),
     ],
 )
 def test_a_preset_chooses_the_topic_and_the_kind_of_input(peer, preset, expected):
