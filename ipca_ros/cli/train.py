@@ -71,6 +71,7 @@ def train(
         raise InputError(f"--preset must be one of {', '.join(PRESETS)}")
     settings = Settings().updated(common.given(device=device, threads=threads))
     options = common.given(preset=preset, steps=steps, seed=seed)
+    # A bad recipe is refused before the slow imports. The model to go on with may change defaults.
     stages = read_stages(recipe, bool(init), options)
     sources = [source for path in data for source in find_rooms(path, classes)]
     training, validation = _divide(sources, split, val, classes)

@@ -18,11 +18,27 @@ def with_unseen(spaces: np.ndarray, walls: np.ndarray) -> np.ndarray:
     for number, squares in ndimage.value_indices(spaces, ignore_value=0).items():
         box, inside = _rectangle(np.transpose(squares), spaces.shape)
         own, vacant = spaces[box] == number, inside & (spaces[box] == 0)
-        reached = ndimage.binary_propagation(own, mask=vacant & wide[box]) & ~own
+        in_sight = _in_sight(vacant & wide[box], own, walls[box])
+        reached = ndimage.binary_propagation(own, mask=in_sight) & ~own
         # From the open middle it goes on up to the walls.
         reached = ndimage.binary_dilation(reached, iterations=_GAP + 1, mask=vacant & ~walls[box])
         spaces[box][reached] = number
     return spaces
+
+
+def _in_sight(squares: np.ndarray, room: np.ndarray, walls: np.ndarray) -> np.ndarray:
+    """Those of the squares that no wall parts from the nearest of a room's. All are masks."""
+    result, starts = squares.copy(), np.array(np.nonzero(squares))  # [2, N]
+    if not starts.size:
+        return result
+    nearest = ndimage.distance_transform_edt(~room, return_distances=False, return_indices=True)
+    ways = nearest[:, squares] - starts
+    barred = grown(walls, 1) & ~room  # It is thickened, so that no slanted way slips through.
+    is_open = np.ones(starts.shape[1], bool)
+    for share in np.linspace(0, 1, np.abs(ways).max() + 1):
+        is_open &= ~barred[tuple(np.rint(starts + share * ways).astype(int))]
+    result[squares] = is_open
+    return result
 
 
 def _rectangle(squares: np.ndarray, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], np.ndarray]:
