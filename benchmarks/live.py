@@ -1,6 +1,6 @@
 """What scans cost: as the map grows, in the node beside a busy core, and over half an hour.
 
-python -m benchmarks.live [sizes] [node] [memory]
+python -m benchmarks.live [sizes] [node] [asking] [memory]
 """
 
 import os
@@ -17,11 +17,11 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.measure import matrix_product, ms, table, timed
+from benchmarks.measure import command, matrix_product, ms, race, table, timed
 from harness.drivers import Lap
 from harness.tours import RATE, SENSORS, START, World, scan_of, tour
 from ipca_ros import Cloud, ScanTracker, Segmenter
-from ipca_ros.live.state import State, StateFolder
+from ipca_ros.live.state import State, StateFolder, scans_beside
 from ipca_ros.segmenter import compile_kernels
 
 _SEED, _APART = 1_000_104, 11.0  # metres between the copies of the room
@@ -110,6 +110,37 @@ def node(segmenter: Segmenter, lap: Lap) -> None:
     table("The node on one core", [*headings, "Of a core, standing still"], map(row, (1, 40)))
 
 
+def asking(segmenter: Segmenter, lap: Lap) -> None:
+    """A saved floor, through the node's services and through the command line."""
+    from ipca_ros.srv import Approach, Query
+    from ipca_ros.srv import State as Save
+
+    from benchmarks.node import robot
+
+    def row(rooms: int) -> list[object]:
+        tracker = _floor(segmenter, lap, rooms + 1)
+        with tempfile.TemporaryDirectory() as folder, robot(Path(folder)) as peer:
+            saved = StateFolder(folder, "").save(State(tracker.objects, tracker.map), "")
+            ipca = sys.executable, "-m", "ipca_ros"
+            seconds = [
+                command(*ipca, "query", saved, "sofa")[0],
+                command(*ipca, "segment", scans_beside(saved), "--save", "-o", f"{folder}/out")[0],
+            ]
+            peer.start("accumulate:=true", f"state_dir:={folder}", "resume:=true")
+            calls = (
+                partial(peer.call, Query, "/ipca/query", label="sofa"),
+                partial(peer.call, Approach, "/ipca/approach", label="sofa", radius=0.3),
+                partial(peer.call, Save, "/ipca/save", name="again"),
+            )
+            for call in calls:
+                peer.until(lambda call=call: call().success)
+            return [rooms, *map(ms, race(calls, 1)), *(f"{each:.1f}" for each in seconds)]
+
+    services = ["`~/query`, ms", "`~/approach`, ms", "`~/save`, ms"]
+    commands = ["`ipca query`, s", "`ipca segment --save` on its scans, s"]
+    table("A saved floor", ["Rooms", *services, *commands], map(row, (2, 20)))
+
+
 def memory(segmenter: Segmenter, lap: Lap) -> None:
     """Four rooms in turn for 30 minutes, with new noise on every lap, as fast as it goes."""
     from benchmarks.node import resident
@@ -142,6 +173,6 @@ def memory(segmenter: Segmenter, lap: Lap) -> None:
 if __name__ == "__main__":
     compile_kernels()
     one_thread = Segmenter.load(device="cpu", up="z", threads=1)
-    for name in sys.argv[1:] or ("sizes", "node", "memory"):
-        section = {"sizes": sizes, "node": node, "memory": memory}[name]
+    for name in sys.argv[1:] or ("sizes", "node", "asking", "memory"):
+        section = {"sizes": sizes, "node": node, "asking": asking, "memory": memory}[name]
         section(one_thread, Lap(World.generated(_SEED, "living"), SENSORS["ring"]))
