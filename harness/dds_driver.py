@@ -116,15 +116,17 @@ class OverDds:
         self._paths.publish(Path(header=_header(stamp), poses=listed))
         self.peer.rest(0.1)
 
-    def objects(self):
-        """Once the node has caught up."""
+    def _until_idle(self):
         self._until_added()
         self.peer.until(lambda: self.status.get("pending") == "False")
+
+    def objects(self):
+        self._until_idle()
         return self.last.instances
 
     def finish(self):
         """It listens to the cloud only now, as a late listener."""
-        self.objects()
+        self._until_idle()
         self.peer.until(lambda: time.monotonic() > self._heard + _QUIET)
         clouds = []
         listener = self.peer.node.create_subscription(

@@ -176,7 +176,7 @@ class ScanPlacer:
                     f"{error}. {self._advice(frame, stamp / 1e9)}" if by_tf else str(error)
                 )
             self._waiting.popleft()
-        self._timer.cancel()  # Each needless turn of the executor costs about a millisecond.
+        self._timer.cancel()  # With no scan waiting, it would wake the executor for nothing.
 
     def _lookup(self, target: str, source: str, stamp: int) -> np.ndarray:
         if target != source:
