@@ -1,4 +1,4 @@
-"""The figures of docs/model.md: accuracy by kind of input, by turn and by module.
+"""The figures of docs/model.md: accuracy by kind of input, by turn, by module and by precision.
 
 python -m benchmarks.accuracy ROOMS [MODEL]
 """
@@ -100,6 +100,23 @@ def by_turn(segmenter: Segmenter, rooms: list[Room]) -> None:
         print(f"| {name} | {mean:.2f} | {sum(score >= 0.75 for score in scores)} of {len(rooms)} |")
 
 
+def by_precision(model: str | None, rooms: list[Room]) -> None:
+    """Any small change moves AP by about 1, so each is the mean over 24 turns about the upright."""
+    figures = {"half": [], "single": []}
+    for precision, own in figures.items():
+        segmenter = Segmenter.load(model, "cpu", min_score=0, up="z", precision=precision)
+        for degrees in range(0, 360, 15):
+            turn, evaluator = Rotation.from_euler("z", degrees, degrees=True), Evaluator()
+            for room in rooms:
+                cloud = Cloud(turn.apply(room.cloud.xyz).astype(np.float32), room.cloud.rgb)
+                evaluator.add_result(room, segmenter(cloud))
+            own.append(list(evaluator.means().values()))
+    figures["difference"] = np.subtract(figures["half"], figures["single"])
+    for name, own in figures.items():
+        cells = zip(np.mean(own, 0), np.std(own, 0, ddof=1), strict=True)
+        print(f"| {name} | " + " | ".join(f"{mean:.1f} ± {sd:.1f}" for mean, sd in cells) + " |")
+
+
 def main(data: str, model: str | None = None) -> None:
     segmenter = Segmenter.load(model, "cpu", min_score=0)
     rooms = [source.read() for source in find_rooms(Path(data))]
@@ -111,6 +128,8 @@ def main(data: str, model: str | None = None) -> None:
     by_turn(Segmenter.load(model, "cpu"), rooms)
     print("\n| Modules | AP | AP50 | AP25 |")
     by_module(segmenter, rooms)
+    print("\n| Precision | AP | AP50 | AP25 |")
+    by_precision(model, rooms)
 
 
 if __name__ == "__main__":

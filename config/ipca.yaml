@@ -4,7 +4,7 @@
     model: ""           # path of a model file; empty for the shipped model
     device: auto        # cpu, cuda or cuda:N; auto takes a GPU where there is one
     engine: native      # native, torch or spconv
-    precision: half     # of the U-Nets: half (float16 on a GPU, int16 on x86) or single
+    precision: half     # of the U-Nets: half (float16 on a GPU, int8 on x86) or single
     min_score: 0.4      # higher gives fewer and surer objects
 
     up: auto            # or an axis such as "z" or "-y", or a vector such as "0,0.6,0.8"

@@ -49,7 +49,7 @@ class Settings(Checked):
         "native", "native: our kernels. torch: their plain twins. spconv: its sparse convolutions."
     )
     precision: Literal["half", "single"] = setting(
-        "half", "half: the U-Nets multiply float16 on a GPU and int16 on x86. single is slower."
+        "half", "half: the U-Nets multiply float16 on a GPU and int8 on x86. single is slower."
     )
     min_score: float = setting(
         0.4, "Objects that score less are left out. Higher gives fewer and surer objects.", 0, 1

@@ -12,10 +12,10 @@ from torch import Tensor
 from ipca_ros.basics.device import choose_device
 from ipca_ros.config import Settings
 from ipca_ros.cuda_ops.selfcheck import kernel_fault
-from ipca_ros.ops.conv_int16 import Int16Conv
+from ipca_ros.ops.conv_int8 import Int8Conv
 from ipca_ros.ops.dispatch import twins_only, twins_while
 from ipca_ros.ops.grid import Grid, SparseGrid
-from ipca_ros.ops.simd import INT16
+from ipca_ros.ops.simd import INT8
 from ipca_ros.ops.spconv_engine import SpconvGrids
 from ipca_ros.ops.threads import fixed_threads, free_cores_only
 
@@ -29,8 +29,8 @@ class Engine:
         self.grid: Callable[[Tensor], Grid] = SparseGrid
         if self.name == "spconv":
             self.grid = SpconvGrids(self.device)
-        elif self.device.type == "cpu" and settings.precision == "half" and INT16:
-            self.grid = partial(SparseGrid, conv=Int16Conv())
+        elif self.device.type == "cpu" and settings.precision == "half" and INT8:
+            self.grid = partial(SparseGrid, conv=Int8Conv())
         # glibc keeps freed memory up to twice the largest block that it has been handed back, to a
         # limit of 32 MB. After this one, each layer's output no longer faults in fresh pages.
         np.empty(31 << 20, np.uint8)

@@ -120,7 +120,8 @@ def _clusters(
             doubt = np.empty(len(first), np.float32)
             for edge in range(len(first)):
                 doubt[edge] = max(1 - sums[edge, 0] / sums[edge, 1], 0)
-            ranks = cheapest_of_arrays(first, second, doubt, np.full(count, np.float32(1 - level)))
+            limit, ranks = np.full(count, np.float32(1 - level)), np.empty(count, np.int64)
+            cheapest_of_arrays(first, second, doubt, 0, len(first), limit, ranks)
             merged, count = merge_along(ranks, first, second)
             if count == len(merged):
                 break

@@ -23,6 +23,8 @@ from ipca_ros.ops.graph import (
 from ipca_ros.ops.pairs import first_of
 from ipca_ros.ops.segments import segment_count, segment_max
 
+_MOST_SHARES = 4  # of the edges, among threads; with more, joining their results outweighs the gain
+
 
 def implicit_parts(
     xyz: Tensor,
@@ -129,26 +131,33 @@ def _felzenszwalb(
     nodes: int, first: Tensor, second: Tensor, weights: Tensor, config: PartsConfig
 ) -> tuple[Tensor, int, Tensor]:
     graph = view(first).astype(np.int32), view(second).astype(np.int32), view(weights).copy()
-    segment, count, *ends = _segments(nodes, *graph, np.float32(config.merging), config.min_voxels)
-    edges, _ = distinct_edges(*(torch.from_numpy(each).long() for each in ends))
+    shares, rule = (
+        min(share_threads(), _MOST_SHARES),
+        (np.float32(config.merging), config.min_voxels),
+    )
+    starts = np.linspace(0, len(first), shares, endpoint=False).astype(np.int64)
+    runs = np.c_[starts, np.r_[starts[1:], len(first)]]
+    segment, count = _segments(nodes, *graph, runs, *rule)
+    ends = (np.concatenate([each[a:b] for a, b in runs], dtype=np.int64) for each in graph[:2])
+    edges, _ = distinct_edges(*map(torch.from_numpy, ends))
     return torch.from_numpy(segment), count, edges
 
 
 @compiled(nogil=True, error_model="numpy")
 def _segments(
-    nodes: int, first: np.ndarray, second: np.ndarray, weights: np.ndarray,
+    nodes: int, first: np.ndarray, second: np.ndarray, weights: np.ndarray, runs: np.ndarray,
     merging: np.float32, min_voxels: int,
-) -> tuple[np.ndarray, int, np.ndarray, np.ndarray]:  # fmt: skip
-    """After each round the edges within a segment are dropped, in place, so rounds get cheaper."""
+) -> tuple[np.ndarray, int]:  # fmt: skip
+    """Each thread has one of the [T, 2] `runs` of the edges, which get shorter round by round."""
     segment, sizes, inner = np.arange(nodes), np.ones(nodes, np.int64), np.zeros(nodes, np.float32)
-    edges = _contract(segment, first, second, weights)
+    merged = np.arange(nodes)
     for absorbing in (False, True):
         while True:
             limit = np.empty_like(inner)
             for node in range(len(limit)):
                 slack = np.float32(1) / np.float32(sizes[node]) * merging
                 limit[node] = np.inf if absorbing else inner[node] + slack
-            ranks = cheapest_of_arrays(first[:edges], second[:edges], weights[:edges], limit)
+            ranks = _cheapest_left(merged, first, second, weights, runs, limit)
             for node in range(len(ranks)):
                 if absorbing and sizes[node] >= min_voxels:
                     ranks[node] = NO_EDGE
@@ -165,8 +174,25 @@ def _segments(
             sizes, inner = new_sizes, new_inner
             for node in range(nodes):
                 segment[node] = merged[np.uint64(segment[node])]
-            edges = _contract(merged, first[:edges], second[:edges], weights[:edges])
-    return segment, len(sizes), first[:edges], second[:edges]
+    return segment, len(sizes)
+
+
+@compiled(parallel=True, nogil=True)
+def _cheapest_left(
+    merged: np.ndarray, first: np.ndarray, second: np.ndarray, weights: np.ndarray,
+    runs: np.ndarray, limit: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """Contracts each run, and gives `cheapest_edges` of all that are left."""
+    ranks = np.empty((len(runs), len(limit)), np.int64)
+    for run in prange(len(runs)):
+        start, end = runs[run, 0], runs[run, 1]
+        end = start + _contract(merged, first[start:end], second[start:end], weights[start:end])
+        runs[run, 1] = end
+        cheapest_of_arrays(first, second, weights, start, end, limit, ranks[run])
+    for run in range(1, len(runs)):
+        for node in range(len(limit)):
+            ranks[0, node] = min(ranks[0, node], ranks[run, node])
+    return ranks[0]
 
 
 @compiled(nogil=True)

@@ -12,6 +12,7 @@ from ipca_ros.ops.segments import look_up, segment_count
 
 _OUTLINE_VOXELS = 400  # of an object at most, which are enough to find its turn
 _AT_ONCE = 256  # objects, whose outlines along 180 directions take 70 MB in the twin
+_STEPS = np.float32(2**18)  # in a metre, which leaves an int32 room for objects of 8 km
 
 
 @Primitive
@@ -30,31 +31,48 @@ def outlines(xyz: Tensor, instance: Tensor, count: int, directions: Tensor) -> T
 
 @outlines.on_cpu
 def _outlines(xyz: Tensor, instance: Tensor, count: int, directions: Tensor) -> Tensor:
-    return torch.from_numpy(_extents(view(xyz), view(instance), count, *view(directions)))
+    share_threads()
+    xy, ends = _samples(view(xyz), view(instance), count)
+    return torch.from_numpy(_extents(xy, ends, view(directions)))
 
 
-@compiled(nogil=True, fastmath=True)
-def _extents(
-    xyz: np.ndarray, instance: np.ndarray, count: int, cosines: np.ndarray, sines: np.ndarray
-) -> np.ndarray:
-    low = np.full((count, len(cosines)), 1e9, np.float32)
-    high, sizes, waiting = -low, np.zeros(count, np.int64), np.ones(count, np.int64)
+@compiled(nogil=True)
+def _samples(xyz: np.ndarray, instance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The [2, S] voxels on which the objects are measured, and where each object's end."""
+    sizes = np.zeros(count, np.int64)
     for number in instance:
         if number:
-            sizes[number] += 1
-    for row, number in enumerate(instance):
+            sizes[np.uint32(number)] += 1
+    strides = 1 + sizes // _OUTLINE_VOXELS
+    taken = (sizes + strides - 1) // strides
+    ends = taken.cumsum() - taken
+    xy, waiting = np.empty((2, taken.sum()), np.float32), np.ones(count, np.int64)
+    for row in range(len(instance)):
+        number = np.uint32(instance[row])
         if number:
             waiting[number] -= 1
-        if number and not waiting[number]:
-            waiting[number] = 1 + sizes[number] // _OUTLINE_VOXELS
-            x, y, place = xyz[row, 0], xyz[row, 1], np.uint64(number)
-            for turn in range(len(cosines)):
-                along = x * cosines[turn] + y * sines[turn]
-                least, most = low[place, turn], high[place, turn]
-                # Numba's `min` and `max` take almost twice as long here.
-                low[place, turn] = along if along < least else least
-                high[place, turn] = along if along > most else most
-    return np.maximum(high - low, np.float32(0))
+            if not waiting[number]:
+                xy[0, ends[number]], xy[1, ends[number]] = xyz[row, 0], xyz[row, 1]
+                waiting[number] = strides[number]
+                ends[number] += 1
+    return xy, ends
+
+
+@compiled(parallel=True, nogil=True, fastmath=True)
+def _extents(xy: np.ndarray, ends: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """It compares integers, since only their least and greatest are found in vector registers."""
+    extents = np.zeros((len(ends), directions.shape[1]), np.float32)
+    for number in prange(1, len(ends)):
+        start, end = np.uint64(ends[number - 1]), np.uint64(ends[number])
+        for turn in range(directions.shape[1] if end > start else 0):
+            cosine, sine = directions[0, turn] * _STEPS, directions[1, turn] * _STEPS
+            least = most = np.int32(0)
+            for row in range(start, end):
+                x, y = xy[0, row] - xy[0, start], xy[1, row] - xy[1, start]
+                along = np.int32(x * cosine + y * sine)
+                least, most = min(least, along), max(most, along)
+            extents[number, turn] = (most - least) / _STEPS
+    return extents
 
 
 @Primitive

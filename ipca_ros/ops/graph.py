@@ -109,16 +109,17 @@ def cheapest_edges(first: Tensor, second: Tensor, weights: Tensor, limit: Tensor
 
 @compiled(nogil=True)
 def cheapest_of_arrays(
-    first: np.ndarray, second: np.ndarray, weights: np.ndarray, limit: np.ndarray
-) -> np.ndarray:
-    """`cheapest_edges` within a CPU kernel, whose graph has no edge from a node to itself."""
-    best, bits = np.full(len(limit), NO_EDGE), weights.view(np.int32)
-    for edge in range(len(first)):
+    first: np.ndarray, second: np.ndarray, weights: np.ndarray, start: int, end: int,
+    limit: np.ndarray, best: np.ndarray,
+) -> None:  # fmt: skip
+    """Within a CPU kernel, `best` gets the `cheapest_edges` of a run with no edge to itself."""
+    bits = weights.view(np.int32)
+    best[:] = NO_EDGE
+    for edge in range(np.uint64(start), np.uint64(end)):
         a, b = np.uint64(first[edge]), np.uint64(second[edge])
         barred = np.int64((weights[edge] > limit[a]) | (weights[edge] > limit[b])) * NO_EDGE
-        rank = np.int64(bits[edge]) << 32 | edge | barred
+        rank = np.int64(bits[edge]) << 32 | np.int64(edge) | barred
         best[a], best[b] = min(best[a], rank), min(best[b], rank)
-    return best
 
 
 @compiled(nogil=True)

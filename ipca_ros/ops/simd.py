@@ -2,8 +2,7 @@
 
 Those of the sparse convolution keep a tile of rows x `vectors` x LANES sums in registers and add
 one outer product to it a step. LLVM maps the vectors onto whatever the processor has. Operands are
-float32, or else int32 that each hold two bfloat16 or two int16, of which one instruction adds both
-products.
+float32, or else int32 that each hold two bfloat16 or four bytes.
 """
 
 from collections.abc import Callable
@@ -19,8 +18,8 @@ LANES = 16
 FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()  # type: ignore[attr-defined]
 WIDE = "+avx512f" in FEATURES
 BFLOAT16 = "+avx512bf16" in FEATURES
-# Where this holds, one instruction multiplies pairs of int16, twice as many as of float32.
-INT16 = ("+avx512bw" if WIDE else "+avx2") in FEATURES
+# Where this holds, one instruction multiplies bytes, four times as many as of float32.
+INT8 = ("+avx512bw" if WIDE else "+avx2") in FEATURES
 PAIRS = 8 if WIDE else 6  # rows of the forward tile
 CHANNELS = 8 if WIDE else 4  # rows of the gradient's tile; a divisor of LANES
 
@@ -170,42 +169,49 @@ def _interleave(_: Any, halves: Any, low: Any, high: Any, words: Any, row: Any) 
 interleave: Any = intrinsic(_interleave)
 
 
-def _int16_tile(vectors: int) -> Any:
+def _int8_tile(vectors: int) -> Any:
     lanes = LANES if WIDE else LANES // 2  # of one register
     registers = range(vectors * LANES // lanes)
-    halves, sums = ir.VectorType(ir.IntType(16), 2 * lanes), ir.VectorType(_WORD, lanes)
+    octets, halves, wholes = (
+        ir.VectorType(ir.IntType(bits), lanes * 32 // bits) for bits in (8, 16, 32)
+    )
     floats = ir.VectorType(ir.FloatType(), lanes)
-    # LLVM joins this and the addition after it into one instruction where there is VNNI.
-    products = "llvm.x86.avx512.pmaddw.d.512" if WIDE else "llvm.x86.avx2.pmadd.wd"
+    # Each multiplies its operands' numbers and adds neighbouring products, at twice the width.
+    pair_octets = "llvm.x86.avx512.pmaddubs.w.512" if WIDE else "llvm.x86.avx2.pmadd.ub.sw"
+    pair_halves = "llvm.x86.avx512.pmaddw.d.512" if WIDE else "llvm.x86.avx2.pmadd.wd"
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         x, steps, weight, out, sources, targets = (
             _Array(context, builder, signature.args[n], values[n]) for n in range(6)
         )
         first, weight_row, column = values[6:]
+
+        def weights(row: Any, kind: Any) -> list[Any]:
+            address = weight.at(builder.add(weight_row, row), column)
+            places = (_vector_at(builder, address, r, lanes) for r in registers)
+            return [builder.bitcast(builder.load(each, align=4), kind) for each in places]
+
         pairs = [builder.add(first, _INDEX(r)) for r in range(PAIRS)]
         rows = [x.at(builder.zext(sources.item(pair), _INDEX), _INDEX(0)) for pair in pairs]
-        tile = [[cgutils.alloca_once_value(builder, sums(None)) for _ in registers] for _ in pairs]
+        tile = [
+            [cgutils.alloca_once_value(builder, halves(None)) for _ in registers] for _ in pairs
+        ]
         with cgutils.for_range(builder, x.width) as loop:
-            address = weight.at(builder.add(weight_row, loop.index), column)
-            places = (_vector_at(builder, address, r, lanes) for r in registers)
-            matrix = [builder.bitcast(builder.load(each, align=4), halves) for each in places]
+            matrix = weights(loop.index, octets)
             for row, totals in zip(rows, tile, strict=True):
                 word = builder.load(builder.gep(row, [loop.index]))
-                spread = builder.bitcast(_spread(builder, word, lanes), halves)
+                spread = builder.bitcast(_spread(builder, word, lanes), octets)
                 for vector, total in zip(matrix, totals, strict=True):
-                    product = _call(builder, products, sums, spread, vector)
+                    product = _call(builder, pair_octets, halves, spread, vector)
                     builder.store(builder.add(builder.load(total), product), total)
+        multiples = weights(x.width, halves)
         for pair, totals in zip(pairs, tile, strict=True):
             step = _spread(builder, steps.item(builder.zext(sources.item(pair), _INDEX)), lanes)
             address = out.at(builder.zext(targets.item(pair), _INDEX), column)
-            for register, total in zip(registers, totals, strict=True):
+            for register, total, multiple in zip(registers, totals, multiples, strict=True):
                 home = _vector_at(builder, address, register, lanes)
-                terms = (
-                    builder.sitofp(builder.load(total), floats),
-                    step,
-                    builder.load(home, align=4),
-                )
+                whole = _call(builder, pair_halves, wholes, builder.load(total), multiple)
+                terms = builder.sitofp(whole, floats), step, builder.load(home, align=4)
                 result = _call(builder, f"llvm.fmuladd.v{lanes}f32", floats, *terms)
                 builder.store(result, home, align=4)
 
@@ -214,55 +220,68 @@ def _int16_tile(vectors: int) -> Any:
         _: Any, x: Any, steps: Any, weight: Any, out: Any, sources: Any, targets: Any,
         first: Any, weight_row: Any, column: Any,
     ) -> Any:  # fmt: skip
-        """As `_forward` on words of two int16. A row of x counts in its own float32 `steps`."""
+        """As `_forward`, on words of four bytes that are laid out as `conv_int8.py` says."""
         return types.void(x, steps, weight, out, sources, targets, *[types.int64] * 3), generate
 
     return tile
 
 
-int16_1, int16_2, int16_3 = (_int16_tile(vectors) for vectors in (1, 2, 3))
+int8_1, int8_2, int8_3 = (_int8_tile(vectors) for vectors in (1, 2, 3))
 
 
-def _quantise(_: Any, x: Any, affine: Any, words: Any, row: Any, limit: Any) -> Any:
-    """words[row] gets max(x[row] * affine[0] + affine[1], affine[2]) as int16 within the limit.
+def _quantise(_: Any, x: Any, affine: Any, words: Any, row: Any, length: Any) -> Any:
+    """words[row] gets max(x[row] * affine[0] + affine[1], 0) as bytes, four to a word.
 
-    The result is what one step of those integers is worth. LANES divides a row.
+    The longer of the row's two strands gets that Euclidean `length`, and the result is what one
+    step of the bytes is worth. LANES divides a row.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         source, terms, target = (
             _Array(context, builder, signature.args[n], values[n]) for n in range(3)
         )
-        row, limit = values[3:]
+        row, length = values[3:]
 
         def greater(a: Any, b: Any) -> Any:
             return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
+        def multiply_add(*operands: Any) -> Any:
+            return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *operands)
+
         def activated(column: Any) -> Any:
-            places = source.at(row, column), *(terms.at(_INDEX(n), column) for n in range(3))
-            *operands, least = (builder.load(_vector_at(builder, p), align=4) for p in places)
-            return greater(_call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *operands), least)
+            places = source.at(row, column), *(terms.at(_INDEX(n), column) for n in range(2))
+            operands = (builder.load(_vector_at(builder, place), align=4) for place in places)
+            return greater(multiply_add(*operands), _VECTOR(None))
 
         def columns() -> Any:
             return cgutils.for_range_slice(builder, _INDEX(0), source.width, _INDEX(LANES))
 
+        def lanes_of(vector: Any, lanes: range) -> Any:
+            return builder.shuffle_vector(
+                vector, vector, ir.VectorType(_WORD, len(lanes))([*lanes])
+            )
+
         # The start is not zero, so that a row of zeros can be divided by it.
-        largest = cgutils.alloca_once_value(builder, _VECTOR([1e-20] * LANES))
+        total = cgutils.alloca_once_value(builder, _VECTOR([1e-30] * LANES))
         with columns() as (column, _):
-            size = _call(builder, f"llvm.fabs.v{LANES}f32", _VECTOR, activated(column))
-            builder.store(greater(size, builder.load(largest)), largest)
-        # Floats that are not negative sort as their bits do, whose maximum is the quicker.
-        bits = builder.bitcast(builder.load(largest), ir.VectorType(_WORD, LANES))
-        top = _call(builder, f"llvm.vector.reduce.smax.v{LANES}i32", _WORD, bits)
-        top = builder.bitcast(top, ir.FloatType())
-        factor, narrow = _spread(builder, builder.fdiv(limit, top)), ir.IntType(16)
-        start = builder.bitcast(target.at(row, _INDEX(0)), narrow.as_pointer())
+            value = activated(column)
+            builder.store(multiply_add(value, value, builder.load(total)), total)
+        squares = builder.load(total)
+        for half in (8, 4):
+            low, high = lanes_of(squares, range(half)), lanes_of(squares, range(half, 2 * half))
+            squares = builder.fadd(low, high)
+        a, b, c, d = (builder.extract_element(squares, _WORD(lane)) for lane in range(4))
+        longer = greater(builder.fadd(a, b), builder.fadd(c, d))
+        longer = _call(builder, "llvm.sqrt.f32", ir.FloatType(), longer)
+
+        factor, octet = _spread(builder, builder.fdiv(length, longer)), ir.IntType(8)
+        start = builder.bitcast(target.at(row, _INDEX(0)), octet.as_pointer())
         with columns() as (column, _):
-            scaled = builder.fmul(activated(column), factor)
-            rounded = _call(builder, f"llvm.rint.v{LANES}f32", _VECTOR, scaled)
+            # Nothing is negative, so cutting off the fraction rounds once a half is added.
+            scaled = multiply_add(activated(column), factor, _VECTOR([0.5] * LANES))
             place = _vector_at(builder, builder.gep(start, [column]))
-            builder.store(builder.fptosi(rounded, ir.VectorType(narrow, LANES)), place, align=2)
-        return builder.fdiv(top, limit)
+            builder.store(builder.fptoui(scaled, ir.VectorType(octet, LANES)), place, align=1)
+        return builder.fdiv(longer, length)
 
     return types.float32(x, affine, words, types.int64, types.float32), generate
 

@@ -3,12 +3,12 @@ import torch
 from torch.nn import functional
 
 from ipca_ros.ops.conv import sparse_conv
-from ipca_ros.ops.conv_int16 import Int16Conv
+from ipca_ros.ops.conv_int8 import Int8Conv
 from ipca_ros.ops.grid import SparseGrid
 from ipca_ros.ops.keys import pack
 from ipca_ros.ops.norm import Norm
 from ipca_ros.ops.rulebook import Rulebook
-from ipca_ros.ops.simd import INT16
+from ipca_ros.ops.simd import INT8
 from ipca_ros.ops.spconv_engine import SpconvGrids
 
 SIDE = 10
@@ -123,30 +123,46 @@ def test_the_fused_norm_and_shortcut_equal_separate_steps(inputs, outputs, learn
         assert torch.equal(torch.autograd.grad(got, add, wanted)[0], wanted)
 
 
-@pytest.mark.skipif(not INT16, reason="this processor takes float32")
+@pytest.mark.skipif(not INT8, reason="this processor takes float32")
 @pytest.mark.parametrize(("inputs", "outputs"), [(16, 16), (32, 48), (80, 64), (256, 112)])
-@pytest.mark.parametrize("normed", [False, True])
+@pytest.mark.parametrize("adding", [False, True])
 @torch.no_grad()
-def test_int16_is_within_a_thousandth_of_float32(inputs, outputs, normed, threads):
-    grid, conv = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.3), Int16Conv()
-    coarse, down, up = grid.coarser
-    norm = Norm(*torch.rand(4, inputs) + 0.1) if normed else None
-    for source, step in ((grid, grid.submanifold), (grid, down), (coarse, up)):
-        # Rows differ in size a thousandfold, and some are zero.
-        sizes = 10 ** (3 * torch.rand(len(source.keys), 1)) * (
-            torch.rand(len(source.keys), 1) < 0.9
-        )
-        x, (offsets, rows) = torch.randn(len(sizes), inputs) * sizes, step.rules.sources.shape
-        given = x, torch.randn(offsets, inputs, outputs), step.rules, norm
-        add = torch.randn(rows, outputs) if normed else None
-        got, wanted = conv(*given, add), sparse_conv.twin(*given, add)
-        assert ((got - wanted).norm(dim=1) <= 2e-3 * wanted.norm(dim=1)).all()
-        assert 0 < (got - wanted).norm() < 1e-3 * wanted.norm()
+def test_int8_is_near_float32(inputs, outputs, adding, threads):
+    rules = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.3).submanifold.rules
+    rows = rules.sources.shape[1]
+    # Rows differ in size a thousandfold, and some are zero. Outputs differ a hundredfold.
+    sizes = 10 ** (3 * torch.rand(rows, 1)) * (torch.rand(rows, 1) < 0.9)
+    scales = 10 ** (2 * torch.rand(outputs))
+    x, weight = torch.randn(rows, inputs) * sizes, torch.randn(27, inputs, outputs) * scales
+    given = x, weight, rules, Norm(*torch.rand(4, inputs) + 0.1)
+    add = torch.randn(rows, outputs) * 1000 * scales if adding else None
+    got, wanted = Int8Conv()(*given, add) / scales, sparse_conv.twin(*given, add) / scales
+    # The rounding grows with the root of the width.
+    error = 0.002 * inputs**0.5
+    assert ((got - wanted).norm(dim=1) <= 3 * error * wanted.norm(dim=1)).all()
+    assert 1e-4 * wanted.norm() < (got - wanted).norm() < error * wanted.norm()
 
 
-@pytest.mark.skipif(not INT16, reason="this processor takes float32")
+@pytest.mark.skipif(not INT8, reason="this processor takes float32")
+@pytest.mark.parametrize("inputs", [16, 48, 256, 1024])
+@pytest.mark.parametrize("sign", [1, -1])
 @torch.no_grad()
-def test_no_int16_sum_overflows():
-    rules = Rulebook(torch.arange(3).int()[None])
-    got = Int16Conv()(torch.full((3, 1024), 7.0), torch.full((1, 1024, 16), -3.0), rules)
-    torch.testing.assert_close(got, torch.full((3, 16), -21.0 * 1024))
+def test_no_sum_overflows_where_an_input_lies_along_the_weights(inputs, sign):
+    # Row n is the weights of output n. From the first to the last, they fill more of the channels.
+    filled = torch.rand(64, inputs) < torch.linspace(0, 1, 64)[:, None]
+    x = filled * (1 + torch.rand(64, inputs) * (torch.arange(64)[:, None] % 2))
+    x[:, 0] = 1
+    table, weight = torch.full((27, 64), -1).int(), torch.zeros(27, inputs, 64)
+    table[13], weight[13] = torch.arange(64), sign * x.T
+    plain = Norm(*torch.tensor([[0.0], [1], [1], [0]]).repeat(1, inputs))
+    got = Int8Conv()(x, weight, Rulebook(table), plain)
+    torch.testing.assert_close(got, sign * x @ x.T, rtol=0.15, atol=0)
+
+
+@torch.no_grad()
+def test_inputs_with_a_sign_and_steps_between_levels_stay_in_float32():
+    grid = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.3)
+    x, norm = torch.randn(len(grid.keys), 32), Norm(*torch.rand(4, 32) + 0.1)
+    for step, own_norm in ((grid.submanifold, None), (grid.coarser[1], norm)):
+        given = x, torch.randn(len(step.rules.sources), 32, 32), step.rules, own_norm
+        assert torch.equal(Int8Conv()(*given), sparse_conv(*given))

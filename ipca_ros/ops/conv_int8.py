@@ -1,8 +1,12 @@
-"""The sparse convolution in 16-bit integers, for inference on x86 processors.
+"""The sparse convolution in 8-bit integers, for inference on x86 processors.
 
-They multiply twice as many of those as of float32. Each input row is scaled to the integers' range
-on its own, so nothing is calibrated, and a voxel's result does not depend on the rest of the map.
-Products are summed exactly within a kernel offset, and in float32 across the offsets.
+Four channels share a word. The first two of every word make one strand of a row, and the last two
+the other. The processor sums each strand's products in 16 bits, which is twice as quick as in 32.
+No such sum overflows, since a product of two vectors is at most that of their Euclidean lengths,
+and every strand is scaled to a length whose square fits.
+
+Each input row has a scale of its own, so nothing is calibrated, and a voxel's result does not
+depend on the rest of the map. Across the kernel's offsets the sums are float32.
 """
 
 import math
@@ -25,30 +29,44 @@ from ipca_ros.ops.rulebook import Rulebook
 from ipca_ros.ops.simd import LANES, PAIRS
 
 _BLOCK = 256  # output rows at most, which stay in the cache while all offsets add to them
+# The steps between levels use each row once, which does not repay its conversion. They would also
+# add more error than all other layers.
+_FEWEST_OFFSETS = 27
+_INT8, _INT16 = 2**7 - 1, 2**15 - 1  # the largest of each
 
 
 class _Layer(NamedTuple):
-    words: np.ndarray  # [K * I / 2, O] int32, each the weights of two input channels
-    affine: np.ndarray  # [3, I] the norm's factor and shift, and the activation's least value
-    limit: float  # of the integers, so that no sum of I products overflows an int32
-    step: float  # the weight for which the integer 1 stands
+    # [K * (I / 4 + 1), O] int32. Each offset's weights, and then two int16 for each output:
+    # how many times `step` the integer 1 stands for in either strand.
+    words: np.ndarray
+    affine: np.ndarray  # [2, I] the norm's factor and shift
+    length: float  # of a strand of an input row
+    step: float
 
     @classmethod
-    def of(cls, weight: Tensor, norm: Norm | None) -> "_Layer":
-        _, inputs, outputs = weight.shape
-        limit = math.isqrt((2**31 - 1) // inputs)
-        step = max(float(weight.abs().max()), 1e-20) / limit
-        integers = (weight / step).round().short().reshape(-1, 2, outputs)
-        affine = np.array([[1], [0], [-np.inf]], np.float32).repeat(inputs, 1)
-        if norm:
-            mean, variance, gain, bias = map(view, norm)
-            affine[0] = gain / np.sqrt(variance + EPSILON)
-            affine[1], affine[2] = bias - mean * affine[0], 0
-        words = integers.mT.contiguous().view(torch.int32)[:, :, 0]
-        return cls(view(words), affine, float(limit), step)
+    def of(cls, weight: Tensor, norm: Norm) -> "_Layer":
+        matrices, mean, variance, gain, bias = map(view, (weight, *norm))
+        factor = gain / np.sqrt(variance + EPSILON)
+        affine = np.stack([factor, bias - mean * factor])
+        offsets, inputs, outputs = matrices.shape
+        # Rounding moves each of a strand's numbers by up to a half, which can lengthen it.
+        length = math.isqrt(_INT16) - math.sqrt(inputs / 2) / 2
+
+        # The axes are the offset, the word, the strand, the byte in that strand, and the output.
+        strands = matrices.reshape(offsets, -1, 2, 2, outputs)
+        # No input is negative, so the weights of one sign can only take from the sum of the other.
+        signs = np.maximum(strands, 0), np.minimum(strands, 0)
+        longer = np.sqrt(np.maximum(*(np.square(each).sum(1).sum(2) for each in signs)))
+        needed = np.maximum(longer / length, np.abs(strands).max(1).max(2) / _INT8)  # [K, 2, O]
+        step = max(float(needed.max()), 1e-20) / (_INT16 - 1)
+        multiples = needed // step + 1
+        octets = np.rint(strands / (step * multiples[:, None, :, None])).astype(np.int8)
+        rows = octets.reshape(offsets, -1, 4, outputs), multiples.astype(np.int16)[:, None]
+        words = np.concatenate([each.swapaxes(2, 3).copy().view(np.int32) for each in rows], 1)
+        return cls(words.reshape(-1, outputs), affine, length, step)
 
 
-class Int16Conv:
+class Int8Conv:
     """`sparse_conv` for one model. It keeps a copy of the weights that it is shown."""
 
     def __init__(self) -> None:
@@ -58,14 +76,17 @@ class Int16Conv:
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """A copy starts empty, since the copied model's weights have other addresses."""
-        return Int16Conv, ()
+        return Int8Conv, ()
 
     def __call__(
         self, x: Tensor, weight: Tensor, rules: Rulebook,
         norm: Norm | None = None, add: Tensor | None = None,
     ) -> Tensor:  # fmt: skip
-        _, inputs, outputs = weight.shape
-        if inputs % LANES or outputs % LANES or torch.is_grad_enabled() or not kernels_allowed():
+        offsets, inputs, outputs = weight.shape
+        is_possible = kernels_allowed() and not torch.is_grad_enabled()
+        is_suited = offsets >= _FEWEST_OFFSETS and inputs % LANES == outputs % LANES == 0
+        # The bytes have no sign, so they hold only what has been through a norm and its ReLU.
+        if norm is None or not (is_possible and is_suited):
             return sparse_conv(x, weight, rules, norm, add)
         threads, address = share_threads(), weight.data_ptr()
         if address not in self._layers:
@@ -109,14 +130,15 @@ def _list_pairs(
 
 @compiled(parallel=True, nogil=True)
 def _convolve(
-    x: np.ndarray, weight: np.ndarray, affine: np.ndarray, limit: float, step: float,
+    x: np.ndarray, weight: np.ndarray, affine: np.ndarray, length: float, step: float,
     sources: np.ndarray, targets: np.ndarray, ends: np.ndarray, add: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill out [M, O] from x [N, I], a `_Layer` and the listed pairs. `add` may have no rows."""
-    words, steps = np.empty((len(x) + 1, x.shape[1] // 2), np.int32), np.empty(len(x) + 1, x.dtype)
+    words = np.empty((len(x) + 1, x.shape[1] // 4), np.int32)
+    steps = np.empty(len(x) + 1, x.dtype)
     steps[len(x)] = 0
     for row in prange(len(x)):
-        steps[row] = step * simd.quantise(x, affine, words, np.int64(row), np.float32(limit))
+        steps[row] = step * simd.quantise(x, affine, words, np.int64(row), np.float32(length))
     for block in prange(len(ends)):
         low = len(out) * np.int64(block) // len(ends)
         high = len(out) * (np.int64(block) + 1) // len(ends)
@@ -137,15 +159,15 @@ def _add_pairs(
 ) -> None:  # fmt: skip
     start = 0
     for offset in range(len(ends)):
-        row, column = offset * x.shape[1], 0
+        row, column = offset * (x.shape[1] + 1), 0
         while column < out.shape[1]:
             vectors = tile_vectors(out.shape[1] - column)
             for pair in range(start, ends[offset], PAIRS):
                 if vectors == 3:
-                    simd.int16_3(x, steps, weight, out, sources, targets, pair, row, column)
+                    simd.int8_3(x, steps, weight, out, sources, targets, pair, row, column)
                 elif vectors == 2:
-                    simd.int16_2(x, steps, weight, out, sources, targets, pair, row, column)
+                    simd.int8_2(x, steps, weight, out, sources, targets, pair, row, column)
                 else:
-                    simd.int16_1(x, steps, weight, out, sources, targets, pair, row, column)
+                    simd.int8_1(x, steps, weight, out, sources, targets, pair, row, column)
             column += vectors * LANES
         start = ends[offset]
