@@ -83,7 +83,7 @@ class Tracker:
         for row, column, score in zip(*values, strict=True):
             scores[row][found.classes[column]] = score
         stamp = found.cloud.stamp
-        points = partial(_points_by_voxel, found)
+        points = partial(_count_points, found)
         return Look(
             found.objects,
             scores,
@@ -119,9 +119,11 @@ class Tracker:
         return embedder
 
 
-def _points_by_voxel(found: Findings) -> np.ndarray:
-    assert found.occupancy
-    return np.bincount(found.of_point + 1, minlength=len(found.occupancy.keys) + 1)[1:]
+def _count_points(found: Findings, instance: np.ndarray) -> np.ndarray:
+    """How many points have each number, from the [V] numbers of their voxels. 0 is not counted."""
+    # The last entry is for the points that have no voxel.
+    chosen = np.flatnonzero(np.append(instance > 0, False).take(found.of_point))
+    return np.bincount(instance.take(found.of_point.take(chosen)), minlength=instance.max() + 1)
 
 
 def counted(objects: tuple[Instance, ...], instance: np.ndarray) -> tuple[Instance, ...]:

@@ -51,7 +51,7 @@ class Look:
     objects: Sequence[Instance]  # numbered from 1
     scores: Sequence[Scores]
     occupancy: Occupancy
-    points: Callable[[], np.ndarray]  # counts the [V] points of the voxels, which takes a while
+    points: Callable[[np.ndarray], np.ndarray]  # from [V] objects of voxels, the points of each
     classes: tuple[str, ...]
     stamp: int  # nanoseconds
     limits: Limits
@@ -292,12 +292,34 @@ class Step:
         is_all_there_is = before is not None and before.seen.last_seen == self.look.stamp
         return track.streak >= wanted and (has_waited or is_all_there_is)
 
+    def _are_plain(self, claims: list[_Claim], owner: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        """[claims + 1] whether each won just the voxels that were found, with one vote each.
+
+        In the update of a building nearly all did, and their tracks need no change.
+        """
+        instance = self.look.occupancy.instance
+        is_plain = np.zeros(len(claims) + 1, bool)
+        finder = np.zeros(len(self.look.objects) + 1, np.int32)  # the claim of each found object
+        for place, claim in enumerate(claims, 1):
+            if claim.number is not None:
+                finder[claim.number + 1], is_plain[place] = place, claim.track.votes is None
+        expected = finder.take(instance)
+        odd = np.flatnonzero((owner != expected) | ((votes != 1) & (owner > 0)))
+        is_plain[owner[odd]] = is_plain[expected[odd]] = False
+        return is_plain
+
     def _settle(self, claims: list[_Claim], owner: np.ndarray, votes: np.ndarray) -> None:
         """Each claim gets the voxels that it won, and a new box if those are not as found."""
         occupancy = self.look.occupancy
-        rows, ends = by_owner(owner, len(claims))
+        is_plain = self._are_plain(claims, owner, votes)
+        rows, ends = by_owner(owner * ~is_plain.take(owner), len(claims))
         table, reshaped = np.zeros(len(claims) + 1, np.int32), {}
-        for place, (claim, own) in enumerate(zip(claims, np.split(rows, ends), strict=False), 1):
+        for place, (claim, end) in enumerate(zip(claims, ends.tolist(), strict=True), 1):
+            if is_plain[place]:
+                self.present.append(claim.track)
+                table[place] = len(self.present)
+                continue
+            own = rows[ends[place - 2] if place > 1 else 0 : end]
             track = claim.track
             least = _SLIVER * len(track.xyz) if claim.number is None and not track.edit else 0
             if len(own) <= least and not claim.is_cut:
@@ -317,5 +339,5 @@ class Step:
         if reshaped:
             look = self.look
             self.present = with_new_boxes(
-                self.present, reshaped, occupancy, look.points(), look.classes
+                self.present, reshaped, occupancy, look.points, look.classes
             )

@@ -35,7 +35,7 @@ class Shapes:
     @classmethod
     def of(cls, xyz: Sequence[np.ndarray], labels: Sequence[str]) -> "Shapes":
         sizes = np.array([len(each) for each in xyz])
-        centroids = np.array([np.ones(len(each)) @ each for each in xyz]) / sizes[:, None]
+        centroids = np.add.reduceat(np.concatenate(xyz), sizes.cumsum() - sizes) / sizes[:, None]
         return cls(xyz, np.array(labels), centroids, sizes)
 
 

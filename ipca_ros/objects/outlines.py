@@ -1,6 +1,6 @@
 """Boxes for objects whose voxels are not those of any one look."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +14,11 @@ _OVERHANG = 0.6  # voxels by which the points reach beyond their voxels' means, 
 
 def with_new_boxes(
     tracks: list[Track], rows: Mapping[int, np.ndarray], occupancy: Occupancy,
-    points: np.ndarray, classes: tuple[str, ...],
+    points: Callable[[np.ndarray], np.ndarray], classes: tuple[str, ...],
 ) -> list[Track]:  # fmt: skip
     """`rows` has the voxels of some of the tracks, by their places in the list.
 
-    `points` is [V], how many each voxel has.
+    `points` is that of a `Look`.
     """
     instance = np.zeros_like(occupancy.instance)
     scores = np.zeros((len(rows), len(classes)), np.float32)
@@ -32,8 +32,8 @@ def with_new_boxes(
         scores, classes,
     )  # fmt: skip
     tracks = list(tracks)
-    for place, box in zip(rows, boxes, strict=True):
+    for place, box, count in zip(rows, boxes, points(instance)[1:].tolist(), strict=True):
         size = tuple(side + _OVERHANG * occupancy.size for side in box.size)
         track = tracks[place].with_seen(center=box.center, size=size, orientation=box.orientation)
-        tracks[place] = track.with_seen(points=int(points[rows[place]].sum()))
+        tracks[place] = track.with_seen(points=count)
     return tracks
