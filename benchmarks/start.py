@@ -16,6 +16,7 @@ def run(maps: Maps) -> None:
     segment = sys.executable, "-m", "ipca_ros", "segment", maps.files["usual"]
     options = "-o", maps.folder / "out", "--device", "cpu"
     with patch.dict(os.environ, NUMBA_CACHE_DIR=str(maps.folder / "kernels")):
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Users' Python keeps its bytecode.
         start = time.perf_counter()
         seconds = {"The first run, with an empty cache": command(*segment, *options)[0]}
         command(sys.executable, "-c", _WAIT)

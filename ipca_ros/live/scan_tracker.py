@@ -29,6 +29,7 @@ from ipca_ros.segmenter import History, Segmenter
 from ipca_ros.tracker import Tracker, counted
 
 _SECOND_LOOK = 0.3 * TICKS_A_SECOND  # ticks until a doubt is looked at again, with newer scans
+_SWEEP = 1 * TICKS_A_SECOND  # ticks between searches for people who have long been out of sight
 _ROUNDS = 10  # of second looks with no new scan, which is enough to confirm anything
 _LEVELLING = 6.0  # metres around a window that are looked at while up is in doubt
 _WAS_FREE = 1 * TICKS_A_SECOND  # ticks between a ray and a hit; less may be the same glance
@@ -59,7 +60,7 @@ class ScanTracker:
         self._second_looks: list[tuple[float, np.ndarray]] = []  # when, and [S, 3] where
         self._unembedded = dict.fromkeys(self.objects.ledger.tracks)
         self._notes: tuple[str, ...] = ()
-        self._has_labels, self._rounds = False, 0
+        self._has_labels, self._rounds, self._swept = False, 0, 0
 
     @property
     def objects(self) -> ObjectMap:
@@ -177,7 +178,9 @@ class ScanTracker:
         self._second_looks = [each for each in self._second_looks if each[0] > now]
         if due and self._rounds <= _ROUNDS:
             self.map.changes.stir(np.vstack(due))
-        leftovers.erase_people(self.map, self.objects.ledger.tracks.values(), self._axes(None))
+        if abs(self.map.clock.tick - self._swept) >= _SWEEP:
+            self._swept = self.map.clock.tick
+            leftovers.erase_people(self.map, self.objects.ledger.tracks.values(), self._axes(None))
 
     def _axes(self, up: Up | None) -> np.ndarray:
         told = up or self.segmenter.settings.up_vector
@@ -218,6 +221,7 @@ class ScanTracker:
         self._second_looks += [
             (scans.clock.tick + _SECOND_LOOK, each) for each in shown.outcome.unsettled
         ]
+        self._swept = -_SWEEP  # The look may have found someone.
         self._unembedded |= dict.fromkeys(shown.outcome.ids)
         self.seconds = {"total": time.perf_counter() - started} | found.seconds
 

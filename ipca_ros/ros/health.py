@@ -3,13 +3,11 @@
 import threading
 import time
 from collections import Counter
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from ipca_ros.ros.qos import steady_timer
+from ipca_ros.ros.qos import LATCHED, publisher_of, steady_timer
 
 _REPEAT = 10.0  # seconds before a trouble of one kind is logged again in the same words
 _BURST = 5  # or in any words, once it has been logged so often within that time
@@ -27,8 +25,7 @@ class Health:
         self.state, self.device = "unconfigured", ""
         self.pending = False  # Some input has yet to show in the outputs.
         self.values: dict[str, str] = {}
-        profile = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._publisher: Any = node.create_publisher(DiagnosticArray, "/diagnostics", profile)
+        self._publisher = publisher_of(node, DiagnosticArray, "/diagnostics", LATCHED)
         steady_timer(node, 1.0, self.publish)
 
     def warn(self, kind: str, text: str) -> None:

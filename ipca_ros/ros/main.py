@@ -37,7 +37,7 @@ def _run(module: str, node_class: str) -> None:
     gc.enable()
     while not signals:
         try:
-            executor.spin_once(timeout_sec=0.1)
+            executor.spin_once(timeout_sec=0.2)
         except RuntimeError as error:  # rclpy's answer to a lifecycle transition out of turn
             node.get_logger().error(str(error))
     node.destroy_node()

@@ -22,7 +22,9 @@ from ipca_ros.ros.services import Services
 from ipca_ros.ros.worker import Worker
 
 _SCANS = 50  # that DDS holds for the node
-_POLL = 0.1  # seconds between looks for a new listener
+# Seconds between looks for a new listener. Each scan brings one too, and at 10 Hz the timer then
+# never runs out: waking rclpy's executor costs more than the look does.
+_POLL = 0.15
 _BACKLOG = 300  # scans that may wait for the end of a run
 
 
@@ -112,6 +114,8 @@ class SegmentNode(LifecycleNode):
         for name in ("gravity_frame", "robot_frame"):
             if getattr(settings, name):
                 processor.frames.listen(name)
+        self._poll = steady_timer(self, _POLL, partial(self._look_for_work, processor))
+        undo(self.destroy_timer, self._poll)
         receive: Callable[[PointCloud2], None] = partial(self._on_map, processor)
         if settings.accumulate:
             handlers = partial(self._on_scan, processor), partial(processor.skip, "scan")
@@ -126,7 +130,6 @@ class SegmentNode(LifecycleNode):
         processor.outputs.open()
         undo(processor.outputs.close)
         undo(self._worker.run_newest, None)
-        undo(self.destroy_timer, steady_timer(self, _POLL, partial(self._look_for_work, processor)))
         self._worker.do(processor.follow_settings)
         if processor.known.query():
             self._worker.do(processor.show_known)
@@ -139,10 +142,13 @@ class SegmentNode(LifecycleNode):
     def _on_path(self, processor: MapProcessor, decode: Callable[[], Trajectory]) -> None:
         self._worker.do(partial(processor.follow_path, decode))
 
-    def _look_for_work(self, processor: MapProcessor) -> None:
-        """That which no input sets off: a new listener, or changes left over from the last scan."""
+    def _serve_listeners(self, processor: MapProcessor) -> None:
         if not self._worker.backlog and processor.outputs.is_behind():
             self._worker.do(processor.catch_up)
+
+    def _look_for_work(self, processor: MapProcessor) -> None:
+        """That which no input sets off: a new listener, or changes left over from the last scan."""
+        self._serve_listeners(processor)
         self._health.pending = processor.has_work_left or self._worker.is_busy
         if processor.has_work_left:
             self._worker.run_newest(processor.answer_scans)
@@ -150,6 +156,9 @@ class SegmentNode(LifecycleNode):
     def _on_scan(self, processor: MapProcessor, scan: PointCloud2, placement: Placement) -> None:
         if self._worker.backlog >= _BACKLOG:
             raise InputError(f"{_BACKLOG} are waiting for a run to end")
+        self._poll.reset()
+        self._serve_listeners(processor)
+        self._health.pending = True
         self._worker.do(partial(processor.add_scan, scan, placement))
         self._worker.run_newest(processor.answer_scans)
 

@@ -13,7 +13,7 @@ from std_msgs.msg import Header
 from ipca_ros.cloud import Change
 from ipca_ros.io.messages import CHANGES, TOPICS, Answer, Topic
 from ipca_ros.ros.messages import messages
-from ipca_ros.ros.qos import EVENTS, LATCHED
+from ipca_ros.ros.qos import EVENTS, LATCHED, publisher_of
 
 # A topic that may be held back rests for so many times what its last message took to make. A large
 # map's cloud then comes less often, and leaves the time to the scans.
@@ -42,10 +42,10 @@ class Outputs:
         else:
             node.get_logger().info("vision_msgs is missing, so its topics are too")
         self._outputs = {topic.name: _Output(topic, self._publisher(topic)) for topic in topics}
-        self._changes = node.create_publisher(messages.kind(CHANGES), "~/changes", EVENTS)
+        self._changes = publisher_of(node, messages.kind(CHANGES), "~/changes", EVENTS)
 
     def _publisher(self, topic: Topic) -> Any:
-        return self._node.create_publisher(messages.kind(topic.kind), f"~/{topic.name}", LATCHED)
+        return publisher_of(self._node, messages.kind(topic.kind), f"~/{topic.name}", LATCHED)
 
     def open(self) -> None:
         self._open = True

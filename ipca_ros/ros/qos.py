@@ -7,6 +7,7 @@ from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import PointCloud2
@@ -31,6 +32,15 @@ Policies = tuple[ReliabilityPolicy, DurabilityPolicy]
 def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
     """Simulated time stands still until a bag plays, and goes back when it loops."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def publisher_of(node: Node, kind: Any, topic: str, profile: QoSProfile) -> Any:
+    """Without rclpy's watch for listeners that do not fit, which costs at each wake.
+
+    A reliable, latched publisher fits every kind of reliability and durability.
+    """
+    unwatched = PublisherEventCallbacks(use_default_callbacks=False)
+    return node.create_publisher(kind, topic, profile, event_callbacks=unwatched)
 
 
 def _policies_for(offer: QoSProfile) -> Policies:

@@ -26,6 +26,7 @@ UpIn = Callable[[str], Up | None]  # the direction of gravity in a frame, if tha
 # Seconds between messages of objects while scans come and nothing changes: the least, and for each
 # object, since a building's message is costly.
 _HEARTBEAT, _FOR_EACH_OBJECT = 0.15, 0.002
+_CALMER = 5  # They come so many times less often while the robot stands in a still room.
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +137,8 @@ class Scans:
         tracker = self._tracker
         looked = tracker.update(up_in(self.known.frame), wait=not is_idle)
         pause = max(_HEARTBEAT, _FOR_EACH_OBJECT * len(self.known.ledger.tracks))
+        if not is_idle and tracker.map.pace.is_calm:
+            pause *= _CALMER
         if is_idle and not tracker.pending:
             self.known.divide_if_changed()
         elif not looked and time.monotonic() < self._told[0] + pause:

@@ -35,6 +35,7 @@ _HIT, _MOST_SUPPORT = 3, 9  # The limit lets a few scans clear a thing however l
 # Noise scatters a surface along the rays. A point that would open a new cell joins one that lies
 # a step along its ray, if that has this many points for each step. Walls then stay thin.
 _ESTABLISHED, _STEPS = 4, 2
+_FIRM = 20  # points. A cell with so many has stood for many scans, and the model has seen it.
 _UNLABELLED = 0xFFFF
 
 
@@ -55,12 +56,22 @@ def _slot(cells: np.ndarray, slots: np.ndarray, key: int) -> int:
 
 @compiled(nogil=True)
 def _count_change(cells: np.ndarray, slots: np.ndarray, changes: np.ndarray, key: int) -> None:
-    """A cell came or went. That matters only if its seven siblings are empty."""
+    """A cell came or went. That matters only if its seven siblings are empty.
+
+    Nor does it matter beside a cell that has long been hit, where noise opens and clears for ever.
+    """
     x, y, z = key // SIDE**2, key // SIDE % SIDE, key % SIDE
     for other in range(1, 8):
         row = slots[_slot(cells, slots, _key(x ^ other >> 2, y ^ other >> 1 & 1, z ^ other & 1))]
         if row >= 0 and cells[row]["support"]:
             return
+    for a in range(max(x - 1, 0), min(x + 2, SIDE)):
+        for b in range(max(y - 1, 0), min(y + 2, SIDE)):
+            for c in range(max(z - 1, 0), min(z + 2, SIDE)):
+                row = slots[_slot(cells, slots, _key(a, b, c))]
+                is_hit = row >= 0 and cells[row]["support"] == _MOST_SUPPORT
+                if is_hit and cells[row]["points"] >= _FIRM:
+                    return
     changes[x // BLOCK, y // BLOCK, z // BLOCK] += 1
 
 

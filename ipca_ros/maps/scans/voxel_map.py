@@ -14,13 +14,13 @@ from ipca_ros.maps.scans.chunks import CELL, SIDE, Chunk, keys_of
 from ipca_ros.maps.scans.corrections import Clock, Correction
 from ipca_ros.maps.scans.free_space import FreeSpace
 from ipca_ros.maps.scans.grid import Grid, Key, by_chunk
+from ipca_ros.maps.scans.pace import Pace
 from ipca_ros.maps.scans.range_image import REACH, RangeImage
 from ipca_ros.ops.compiling import compiled
 
 _FAR = 1000.0  # metres from the rest of its scan, beyond which a point is a fault of the driver
 _BLIND = 0.05  # metres; drivers put the rays that had no return at the sensor itself
-_TURNS = 4  # A chunk in which nothing was seen through lately is tested on one scan of so many.
-_LATELY = 100  # ticks
+_LATELY = 100  # ticks. A chunk in which much was seen through since is tested on every scan.
 _MANY = 6  # cells of a chunk that are seen through at once; fewer are noise
 _FLOAT32_REACH = 2000  # metres from the origin, within which float32 keeps a quarter millimetre
 
@@ -67,8 +67,8 @@ class VoxelMap:
         self._max_cells, self._unit, self._image = max_cells, metres_per_unit, RangeImage()
         self.grid, self.clock = Grid(cell), clock or Clock()
         self.free, self.changes = FreeSpace(self.grid), Changes(self.grid, self.clock)
-        self.coloured, self.is_clearing = False, True
-        self._count = self._scans = self._dropped = self._far = 0
+        self.coloured, self.is_clearing, self.pace = False, True, Pace()
+        self._count = self._dropped = self._far = 0
 
     def __len__(self) -> int:
         return self._count
@@ -93,20 +93,24 @@ class VoxelMap:
             raise InputError("the sensor's position must be three finite numbers")
         rows, rays, far = _usable(xyz, middle, self._unit, 0.0 if sensor is None else _BLIND)
         tick, eye = self.clock.advance(scan.stamp), middle * self._unit / self.grid.cell
-        self._far, self._scans = self._far + far, self._scans + 1
+        self._far += far
         self.coloured |= scan.rgb is not None and len(rows) > 0
 
         places = xyz.take(rows, 0) / (self.grid.cell / self._unit)
-        for key, own, within in by_chunk(places):
+        chunks, before = list(by_chunk(places)), self._count
+        eyes = (eye - SIDE * np.reshape([key for key, _, _ in chunks], (-1, 3))).astype(np.float32)
+        for (key, own, within), own_eye in zip(chunks, eyes, strict=True):
             rgb = _NO_COLOUR if scan.rgb is None else scan.rgb.take(rows.take(own), 0)
-            seen_from = _NO_SENSOR if sensor is None else eye - np.multiply(key, SIDE)
-            opened = self.grid.at(key).fuse(within, rgb, seen_from.astype(np.float32), tick)
-            self._note_change(key, opened)
+            seen_from = _NO_SENSOR if sensor is None else own_eye
+            self._note_change(key, self.grid.at(key).fuse(within, rgb, seen_from, tick))
         if sensor is not None and len(rays):
+            opened, sweeps = self._count - before, self.pace.sweeps(tick)
             if self.is_clearing:
-                self._clear(rays, eye * self.grid.cell, tick)
-            if self._scans % _TURNS == 1:
+                self._clear(rays, eye * self.grid.cell, tick, sweeps)
+            if sweeps:
                 self.free.mark(rays, eye, tick)
+            emptied = before + opened - self._count
+            self.pace.note(eye * self.grid.cell, rays, opened + emptied, tick)
         self._make_room()
 
     def cloud(self) -> Cloud:
@@ -200,14 +204,18 @@ class VoxelMap:
             self.grid.unsaved.add(key)
             self.changes.note(key)
 
-    def _clear(self, rays: np.ndarray, sensor: np.ndarray, tick: int) -> None:
+    def _clear(self, rays: np.ndarray, sensor: np.ndarray, tick: int, everywhere: bool) -> None:
+        keys = self.grid.near(sensor, min(REACH, float(rays[:, 3].max())))
+        if not everywhere:
+            keys = [key for key in keys if tick - self.grid.chunks[key].missed < _LATELY]
+        if not keys:
+            return
         self._image.draw(rays)
-        for key in self.grid.near(sensor, min(REACH, float(rays[:, 3].max()))):
+        corners = (np.array(keys) * (SIDE * self.grid.cell) - sensor).astype(np.float32)
+        for key, corner in zip(keys, corners, strict=True):
             chunk = self.grid.chunks[key]
-            is_due = tick - chunk.missed < _LATELY or (sum(key) + self._scans) % _TURNS == 0
-            if not (chunk.occupied and is_due):
+            if not chunk.occupied:
                 continue
-            corner = (np.multiply(key, SIDE * self.grid.cell) - sensor).astype(np.float32)
             rows, by = self._image.misses(chunk.cells[: chunk.used], corner, self.grid.cell, tick)
             if len(rows) >= _MANY:
                 chunk.missed = tick

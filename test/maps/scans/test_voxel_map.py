@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from harness.compare import agreement
 from harness.tours import SENSORS, scan_of, seen, tour
 from ipca_ros import Cloud, VoxelMap
+from ipca_ros.maps.columns import Columns
 
 
 @pytest.mark.parametrize("shift", [0, (500_000, 4_000_000, 0)])
@@ -112,3 +113,35 @@ def test_a_noisy_sensor_that_goes_round_and_round_adds_ever_less():
             voxel_map.add(each.cloud.moved(each.pose), each.pose[:3, 3])
         sizes.append(len(voxel_map))
     assert sizes[3] < 1.03 * sizes[1] and len(voxel_map.cloud()) == sizes[3]
+
+
+def stand(voxel_map, world, numbers):
+    for number in numbers:
+        each = scan_of(world, SENSORS["ring"], LAP[0], number)
+        voxel_map.add(each.cloud.moved(each.pose), each.pose[:3, 3])
+
+
+def test_a_robot_that_has_long_stood_still_sees_a_thing_leave_within_two_seconds():
+    voxel_map = VoxelMap()
+    stand(voxel_map, hall(), range(20))  # What lies behind the crate is known, and is no news.
+    stand(voxel_map, hall(crate=True), range(20, 140))
+    assert voxel_map.pace.is_calm
+    truth = seen(hall(crate=True), [scan_of(hall(crate=True), SENSORS["ring"], LAP[0], 0)])
+    xyz = truth.cloud.xyz[(truth.instance == CRATE) & (truth.cloud.xyz[:, 2] > 0.08)]
+
+    def share_left():
+        return (KDTree(voxel_map.cloud().xyz).query(xyz)[0] < 0.03).mean()
+
+    assert share_left() > 0.9
+    stand(voxel_map, hall(), range(140, 160))
+    assert share_left() < 0.2
+
+
+@pytest.mark.parametrize(("height", "is_news"), [(0.03, False), (0.09, True)])
+def test_cells_right_beside_a_surface_that_has_long_been_seen_are_no_change(height, is_news):
+    voxel_map, floor = VoxelMap(), patch((0.1, 0.8), (0.1, 0.8), 0.045, 0.03)
+    for _ in range(25):
+        voxel_map.add(Cloud(floor))
+    voxel_map.changes.settle(Columns.around(np.eye(3)[:2], floor).grown(1))
+    voxel_map.add(Cloud(floor + np.array([0, 0, height])))
+    assert len(voxel_map) == 2 * len(floor) and bool(voxel_map.changes) == is_news
