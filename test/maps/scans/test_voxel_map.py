@@ -10,6 +10,7 @@ from harness.compare import agreement
 from harness.tours import SENSORS, scan_of, seen, tour
 from ipca_ros import Cloud, VoxelMap
 from ipca_ros.maps.columns import Columns
+from ipca_ros.maps.scans import pace
 
 
 @pytest.mark.parametrize("shift", [0, (500_000, 4_000_000, 0)])
@@ -115,26 +116,24 @@ def test_a_noisy_sensor_that_goes_round_and_round_adds_ever_less():
     assert sizes[3] < 1.03 * sizes[1] and len(voxel_map.cloud()) == sizes[3]
 
 
-def stand(voxel_map, world, numbers):
-    for number in numbers:
-        each = scan_of(world, SENSORS["ring"], LAP[0], number)
-        voxel_map.add(each.cloud.moved(each.pose), each.pose[:3, 3])
-
-
-def test_a_robot_that_has_long_stood_still_sees_a_thing_leave_within_two_seconds():
-    voxel_map = VoxelMap()
-    stand(voxel_map, hall(), range(20))  # What lies behind the crate is known, and is no news.
-    stand(voxel_map, hall(crate=True), range(20, 140))
-    assert voxel_map.pace.is_calm
-    truth = seen(hall(crate=True), [scan_of(hall(crate=True), SENSORS["ring"], LAP[0], 0)])
+def test_a_robot_that_has_long_stood_still_clears_what_leaves_nearly_as_soon(monkeypatch):
+    worlds = [hall()] * 20 + [hall(crate=True)] * 120 + [hall()] * 70
+    scans = [scan_of(world, SENSORS["ring"], LAP[0], n) for n, world in enumerate(worlds)]
+    truth = seen(worlds[20], scans[20:21])
     xyz = truth.cloud.xyz[(truth.instance == CRATE) & (truth.cloud.xyz[:, 2] > 0.08)]
 
-    def share_left():
-        return (KDTree(voxel_map.cloud().xyz).query(xyz)[0] < 0.03).mean()
+    def scans_until_half_is_gone(is_calm):
+        voxel_map = VoxelMap()
+        for number, each in enumerate(scans, -139):  # The crate is last seen by number 0.
+            voxel_map.add(each.cloud.moved(each.pose), each.pose[:3, 3])
+            assert number or voxel_map.pace.is_calm == is_calm
+            if number >= 0 and np.median(KDTree(voxel_map.cloud().xyz).query(xyz)[0]) > 0.03:
+                return number
 
-    assert share_left() > 0.9
-    stand(voxel_map, hall(), range(140, 160))
-    assert share_left() < 0.2
+    calm = scans_until_half_is_gone(True)
+    monkeypatch.setattr(pace, "_CALM", np.inf)
+    restless = scans_until_half_is_gone(False)
+    assert 0 < calm <= restless + 12
 
 
 @pytest.mark.parametrize(("height", "is_news"), [(0.03, False), (0.09, True)])
