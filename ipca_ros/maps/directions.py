@@ -24,16 +24,20 @@ def rotation_to(up: Up | np.ndarray) -> np.ndarray:
     return (np.eye(3) + sine * cross + (1 - up[2]) * cross @ cross).round(15)  # Rodrigues' formula
 
 
-def _refined(normals: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, float]:
-    """The nearby direction that [P, 3] normals lie along or across, and the share that do."""
+def _refined(normals: np.ndarray, ups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Near each of [S, 3] seeds, the direction that [P, 3] normals lie along or across.
+
+    The second result is the [S] shares of the normals that do.
+    """
+    products = (normals[:, :, None] * normals[:, None]).reshape(-1, 9)
     for degrees in (15, 10, 7, 5):  # The band narrows as the fit settles.
-        squares, band = (normals @ up) ** 2, np.sin(np.radians(degrees)) ** 2
+        squares, band = (ups @ normals.T) ** 2, np.sin(np.radians(degrees)) ** 2
         along, across = (1 - (1 - squares) / band).clip(0), (1 - squares / band).clip(0)
         # The last term holds the direction still where the surfaces leave it free.
-        spread = normals.T @ (normals * (along - across)[:, None]) + np.outer(up, up)
-        best = np.linalg.eigh(spread)[1][:, 2]
-        up = best * np.sign(best @ up)
-    return up, (along + across).sum() / len(normals)
+        spread = ((along - across) @ products).reshape(-1, 3, 3) + ups[:, :, None] * ups[:, None]
+        best = np.linalg.eigh(spread)[1][:, :, 2]
+        ups = best * np.sign((best * ups).sum(1, keepdims=True))
+    return ups, (along + across).mean(1)
 
 
 def candidates(patches: Patches, expected: np.ndarray) -> list[np.ndarray]:
@@ -50,7 +54,7 @@ def candidates(patches: Patches, expected: np.ndarray) -> list[np.ndarray]:
     if len(seeds) > 2:  # a floor that was hardly seen still lies across two walls
         across = np.cross(seeds[1], seeds[2])
         seeds.append(across / np.linalg.norm(across))
-    fits = sorted((_refined(normals, seed) for seed in seeds), key=lambda fit: -fit[1])
+    fits = sorted(zip(*_refined(normals, np.array(seeds)), strict=True), key=lambda fit: -fit[1])
     axes: list[np.ndarray] = []
     for axis, share in fits:
         if share > _SHARE_OF_BEST * fits[0][1] and all(abs(axis @ other) < SAME for other in axes):

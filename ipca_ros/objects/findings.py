@@ -32,9 +32,8 @@ class Findings:
             return self.objects
         points = self.occupancy.objects(len(self.objects))
         outlines = footprints(points, self.up, self.occupancy.size)
-        objects = [replace(e, footprint=f) for e, f in zip(self.objects, outlines, strict=True)]
-        under = supports(objects, points)
-        return tuple(replace(e, on=on) if on else e for e, on in zip(objects, under, strict=True))
+        columns = zip(self.objects, outlines, supports(self.objects, points), strict=True)
+        return tuple(replace(each, footprint=outline, on=on) for each, outline, on in columns)
 
     def result(
         self, objects: tuple[Instance, ...], instance: np.ndarray | None = None
