@@ -52,16 +52,14 @@ def _to_anchors(places: Tensor, room: Tensor, sizes: Tensor, reach: float) -> Te
 
 
 def link_parts(
-    net: PairNet, scene: Scene, features: Tensor, offsets: Tensor, classes: Tensor, wanted: Tensor
+    net: PairNet, scene: Scene, means: Tensor, offsets: Tensor, classes: Tensor, wanted: Tensor
 ) -> Links:
-    """Among the [P] `wanted` parts, from [V, C] features, [V, 3] offsets and [P, classes]."""
+    """Among the [P] `wanted` parts, from [P, C] mean features, [V, 3] offsets and [P, classes]."""
     parts = torch.nonzero(wanted)[:, 0]
     if not len(parts):
-        return Links(parts.new_zeros(2, 0), features.new_zeros(0), features.new_zeros(0))
+        return Links(parts.new_zeros(2, 0), means.new_zeros(0), means.new_zeros(0))
     sizes, room = scene.part_sizes[parts], segment_max(scene.room, scene.part, scene.parts)[parts]
-    centres, shifts, means = (
-        scene.part_means(each).index_select(0, parts) for each in (scene.xyz, offsets, features)
-    )
+    centres, shifts = (scene.part_means(each)[parts] for each in (scene.xyz, offsets))
     votes = centres + shifts
 
     adjacent = torch.where(wanted, wanted.cumsum(0) - 1, -1).take(scene.part_edges)
@@ -70,7 +68,8 @@ def link_parts(
     pairs, place = distinct_edges(*torch.cat([adjacent, near, agreeing], 1))
     touching = segment_count(place[: adjacent.shape[1]] + 1, pairs.shape[1] + 1)[1:] > 0
 
-    logits = net(means, classes[parts], centres, votes, sizes.float(), pairs, touching)
+    means, classes = means.index_select(0, parts), classes.index_select(0, parts)
+    logits = net(means, classes, centres, votes, sizes.float(), pairs, touching)
     return Links(parts.take(pairs), logits, torch.minimum(*sizes.take(pairs)).sqrt())
 
 

@@ -45,14 +45,15 @@ def predict(
     features = model.backbone(scene.inputs, make_grid(scene.keys))  # Sec. III-A
     lap("backbone")
 
-    voxel_logits, part_logits = model.classify(features, scene)  # IPN and CAN, Sec. III-B
+    means = scene.part_means(features)
+    voxel_logits, part_logits = model.classify(features, means, scene)  # IPN and CAN, Sec. III-B
     offsets = model.offsets(features)  # Sec. III-C
     lap("context")
 
     links, classes = None, part_logits.detach().softmax(1)
     if model.pairs:
         things = parts_of_things(model, classes)
-        links = link_parts(model.pairs, scene, features, offsets.detach(), classes, things)
+        links = link_parts(model.pairs, scene, means, offsets.detach(), classes, things)
     proposal, count = torch.full_like(scene.part, -1)[None], 0
     if proposing:
         proposal, count = propose(model, scene, classes, offsets.detach(), links)  # Sec. III-D

@@ -96,7 +96,7 @@ class Int8Conv:
         out = x.new_empty(rules.sources.shape[1], outputs)
         sums = out.numpy()
         start = sums[:0] if add is None else view(add)
-        _convolve(view(x), *self._layers[address][1], *self._pairs[rules], start, sums)
+        _convolve(threads, view(x), *self._layers[address][1], *self._pairs[rules], start, sums)
         return out
 
 
@@ -130,7 +130,7 @@ def _list_pairs(
 
 @compiled(parallel=True, nogil=True)
 def _convolve(
-    x: np.ndarray, weight: np.ndarray, affine: np.ndarray, length: float, step: float,
+    threads: int, x: np.ndarray, weight: np.ndarray, affine: np.ndarray, length: float, step: float,
     sources: np.ndarray, targets: np.ndarray, ends: np.ndarray, add: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill out [M, O] from x [N, I], a `_Layer` and the listed pairs. `add` may have no rows."""
@@ -139,11 +139,12 @@ def _convolve(
     steps[len(x)] = 0
     for row in prange(len(x)):
         steps[row] = step * simd.quantise(x, affine, words, np.int64(row), np.float32(length))
-    for block in prange(len(ends)):
-        low = len(out) * np.int64(block) // len(ends)
-        high = len(out) * (np.int64(block) + 1) // len(ends)
-        _start(out[low:high].reshape(-1), add[low:high].reshape(-1))
-        _add_pairs(words, steps, weight, out, sources[block], targets[block], ends[block])
+    # Threads take the blocks in turn, since one end of a room has more pairs than the other.
+    for thread in prange(threads):
+        for block in range(np.int64(thread), len(ends), threads):
+            low, high = len(out) * block // len(ends), len(out) * (block + 1) // len(ends)
+            _start(out[low:high].reshape(-1), add[low:high].reshape(-1))
+            _add_pairs(words, steps, weight, out, sources[block], targets[block], ends[block])
 
 
 @compiled(nogil=True)

@@ -28,7 +28,9 @@ def test_true_links_among_the_listed_pairs_give_the_true_objects(room, rooms):
     scene = batch.scene
     owner = plurality(scene.part, batch.instance + 1, scene.parts)[0]
     features, classes = torch.randn(len(scene.part), 16), torch.ones(scene.parts, 1)
-    found = link_parts(PairNet(16), scene, features, batch.to_centres(), classes, owner > 0)
+    found = link_parts(
+        PairNet(16), scene, scene.part_means(features), batch.to_centres(), classes, owner > 0
+    )
     same = owner[found.pairs[0]] == owner[found.pairs[1]]
     cluster = merge_parts(Links(found.pairs, 20.0 * same - 10, found.weights), scene.parts, 0.5)
     things = owner[scene.part] > 0

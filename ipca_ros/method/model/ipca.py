@@ -43,8 +43,13 @@ class IPCA(nn.Module):
         self.register_buffer("class_radius", torch.full((classes,), 0.5))
         self.register_buffer("class_voxels", torch.zeros(classes))
 
-    def classify(self, features: Tensor, scene: Scene) -> tuple[Tensor | None, Tensor]:
-        """From [V, C] features: [V, classes] logits for a loss on that head, and [P, classes]."""
+    def classify(
+        self, features: Tensor, means: Tensor, scene: Scene
+    ) -> tuple[Tensor | None, Tensor]:
+        """From [V, C] features and the parts' [P, C] means of those.
+
+        The results are [V, classes] logits for a loss on that head, and the parts' [P, classes].
+        """
         if not (self.ipn and self.can):  # Each voxel is a part.
             assert self.voxel_classes
             return None, self.voxel_classes(features)
@@ -52,7 +57,7 @@ class IPCA(nn.Module):
         if not self.voxel_classes:
             return None, part_logits
         # The head is linear, so the mean of its logits is its logits of the mean.
-        part_logits = part_logits + self.voxel_classes(scene.part_means(features))
+        part_logits = part_logits + self.voxel_classes(means)
         return self.voxel_classes(features) if torch.is_grad_enabled() else None, part_logits
 
     def judge(self, cubes: Cubes) -> tuple[Tensor, Tensor, Tensor]:
