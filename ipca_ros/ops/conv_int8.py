@@ -29,9 +29,6 @@ from ipca_ros.ops.rulebook import Rulebook
 from ipca_ros.ops.simd import LANES, PAIRS
 
 _BLOCK = 256  # output rows at most, which stay in the cache while all offsets add to them
-# The steps between levels use each row once, which does not repay its conversion. They would also
-# add more error than all other layers.
-_FEWEST_OFFSETS = 27
 _INT8, _INT16 = 2**7 - 1, 2**15 - 1  # the largest of each
 
 
@@ -82,11 +79,10 @@ class Int8Conv:
         self, x: Tensor, weight: Tensor, rules: Rulebook,
         norm: Norm | None = None, add: Tensor | None = None,
     ) -> Tensor:  # fmt: skip
-        offsets, inputs, outputs = weight.shape
+        _, inputs, outputs = weight.shape
         is_possible = kernels_allowed() and not torch.is_grad_enabled()
-        is_suited = offsets >= _FEWEST_OFFSETS and inputs % LANES == outputs % LANES == 0
         # The bytes have no sign, so they hold only what has been through a norm and its ReLU.
-        if norm is None or not (is_possible and is_suited):
+        if norm is None or inputs % LANES or outputs % LANES or not is_possible:
             return sparse_conv(x, weight, rules, norm, add)
         threads, address = share_threads(), weight.data_ptr()
         if address not in self._layers:

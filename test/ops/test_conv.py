@@ -126,16 +126,19 @@ def test_the_fused_norm_and_shortcut_equal_separate_steps(inputs, outputs, learn
 @pytest.mark.skipif(not INT8, reason="this processor takes float32")
 @pytest.mark.parametrize(("inputs", "outputs"), [(16, 16), (32, 48), (80, 64), (256, 112)])
 @pytest.mark.parametrize("adding", [False, True])
+@pytest.mark.parametrize("step", ["submanifold", "down", "up"])
 @torch.no_grad()
-def test_int8_is_near_float32(inputs, outputs, adding, threads):
-    rules = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.3).submanifold.rules
-    rows = rules.sources.shape[1]
+def test_int8_is_near_float32(inputs, outputs, adding, step, threads):
+    grid = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.3)
+    coarse, down, up = grid.coarser
+    rules = {"submanifold": grid.submanifold, "down": down, "up": up}[step].rules
+    offsets, rows = len(rules.sources), len(coarse.keys if step == "up" else grid.keys)
     # Rows differ in size a thousandfold, and some are zero. Outputs differ a hundredfold.
     sizes = 10 ** (3 * torch.rand(rows, 1)) * (torch.rand(rows, 1) < 0.9)
     scales = 10 ** (2 * torch.rand(outputs))
-    x, weight = torch.randn(rows, inputs) * sizes, torch.randn(27, inputs, outputs) * scales
+    x, weight = torch.randn(rows, inputs) * sizes, torch.randn(offsets, inputs, outputs) * scales
     given = x, weight, rules, Norm(*torch.rand(4, inputs) + 0.1)
-    add = torch.randn(rows, outputs) * 1000 * scales if adding else None
+    add = torch.randn(rules.sources.shape[1], outputs) * 1000 * scales if adding else None
     got, wanted = Int8Conv()(*given, add) / scales, sparse_conv.twin(*given, add) / scales
     # The rounding grows with the root of the width.
     error = 0.002 * inputs**0.5
@@ -160,9 +163,7 @@ def test_no_sum_overflows_where_an_input_lies_along_the_weights(inputs, sign):
 
 
 @torch.no_grad()
-def test_inputs_with_a_sign_and_steps_between_levels_stay_in_float32():
+def test_inputs_with_a_sign_stay_in_float32():
     grid = grid_of(torch.rand(2, SIDE, SIDE, SIDE) < 0.3)
-    x, norm = torch.randn(len(grid.keys), 32), Norm(*torch.rand(4, 32) + 0.1)
-    for step, own_norm in ((grid.submanifold, None), (grid.coarser[1], norm)):
-        given = x, torch.randn(len(step.rules.sources), 32, 32), step.rules, own_norm
-        assert torch.equal(Int8Conv()(*given), sparse_conv(*given))
+    given = torch.randn(len(grid.keys), 32), torch.randn(27, 32, 32), grid.submanifold.rules
+    assert torch.equal(Int8Conv()(*given), sparse_conv(*given))
