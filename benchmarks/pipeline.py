@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import torch
 
 from benchmarks.baseline import Baseline
@@ -31,7 +32,8 @@ AVX2 = {
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     "OPENBLAS_CORETYPE": "Haswell",
 }
-_SLOW = 1.0  # seconds of the baseline, beyond which a map is timed in one round only
+# A map is timed for about so many seconds of the baseline, within these numbers of rounds.
+_SECONDS, _ROUNDS = 20, (3, 15)
 
 
 def rivals(**settings: float) -> list[Segmenter]:
@@ -50,11 +52,10 @@ def _rows(files: Iterable[Path]) -> Iterator[list[str]]:
         cloud, laps = read_cloud(file), [[], []]
         jobs = [partial(job, each, cloud, own) for each, own in zip(both, laps, strict=True)]
         race(jobs, 1, 1)
-        if laps[1][-1]["total"] < _SLOW:
-            race(jobs, 2, 1)
-        # The first run of each only warms up.
+        rounds = int(np.clip(_SECONDS // laps[1][-1]["total"], *_ROUNDS))
+        race(jobs, rounds, 1)
         ours, theirs = (
-            {key: median(lap[key] for lap in own[1:]) for key in own[0]} for own in laps
+            {key: median(lap[key] for lap in own[-rounds:]) for key in own[0]} for own in laps
         )
         cells = [f"{ms(ours[key])} / {ms(theirs[key])}" for key in ("total", *STAGES)]
         gains = [ratio(theirs[key], ours[key]) for key in ("total", "backbone")]

@@ -25,7 +25,7 @@ _TRUST, _PIVOT = 0.4, math.log(0.4 / 0.6)
 def proposal_scores(model: IPCA, scene: Scene, prediction: Prediction) -> Tensor:
     """[L, classes]: class score times IoU score, and zero for classes that form no objects."""
     sets, rows = torch.nonzero(prediction.proposal >= 0).T
-    of_parts = prediction.part_logits.softmax(1)[scene.part[rows]]
+    of_parts = prediction.part_logits.softmax(1).index_select(0, scene.part.take(rows))
     of_parts = segment_mean(of_parts, prediction.proposal[sets, rows], len(prediction.iou_logits))
     wanted = of_parts.new_tensor(model.config.forms_objects)
     if len(prediction.class_logits):
