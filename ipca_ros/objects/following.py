@@ -240,11 +240,12 @@ class Step:
                 owner[rows] = place
                 votes[rows] = _FOR_EVER if is_fixed else claim.before.votes_of(found)
         chosen = table.take(occupancy.instance)
-        table[:] = 1
-        table[np.array(abstaining, int) + 1] = 0
-        votes += np.where(chosen == owner, 1, -1) * table.take(occupancy.instance)
+        ballots = 2 * (chosen == owner).view(np.int8) - 1
+        if abstaining:
+            ballots *= ~np.isin(occupancy.instance, np.array(abstaining) + 1)
+        votes += ballots
         is_lost = votes < (1 if window else 0)
-        owner[is_lost], votes[is_lost] = chosen[is_lost], 1
+        owner, votes = np.where(is_lost, chosen, owner), np.where(is_lost, 1, votes)
         return owner, votes.clip(0, _MOST_VOTES if window else 1)
 
     def _admit(
@@ -252,7 +253,8 @@ class Step:
     ) -> list[_Claim]:
         """The candidates and doubted objects that are shown from now on. They take their voxels."""
         instance, claims = self.look.occupancy.instance, []
-        unclaimed = np.bincount(instance, owner == 0, len(self.look.objects) + 1)[1:]
+        loose = np.flatnonzero((owner == 0) & (instance > 0))
+        unclaimed = np.bincount(instance.take(loose), minlength=len(self.look.objects) + 1)[1:]
         table = np.zeros(len(unclaimed) + 1, np.int32)
         for claim in waiting:
             track, number = claim.track, claim.number
@@ -268,7 +270,7 @@ class Step:
                 self.kept.append(track)
                 self.unsettled.append(some_of(track.xyz))
         if claims:
-            taken = np.flatnonzero((owner == 0) & (table.take(instance) > 0))
+            taken = loose[table.take(instance.take(loose)) > 0]
             owner[taken] = table.take(instance[taken])
             votes[taken] = _MOST_VOTES // 2 if self.look.window else 1
         return claims

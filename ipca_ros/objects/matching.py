@@ -56,14 +56,10 @@ def match(
                 matches[int(now)] = int(was)
                 taken.add(int(was))
 
-    near = KDTree(known.centroids).sparse_distance_matrix(
-        KDTree(new.centroids), _CLOSURE, output_type="ndarray"
+    a, b, growth = _alike(
+        known, np.arange(len(known.sizes)), new, np.arange(len(new.sizes)), _STILL
     )
-    near = near[near["v"].argsort(kind="stable")]
-    a, b, distance = near["i"], near["j"], near["v"]
-    growth = np.abs(np.log(new.sizes[b] / known.sizes[a]))
-    alike = (known.labels[a] == new.labels[b]) & (growth < 0.35)
-    still = alike & (distance < _STILL) & (growth < 0.1)
+    still = growth < 0.1
     # A weak claim waits for the overlaps, in case a stronger one has much the same voxels.
     still &= claims[a] >= min(claims.max(), _STRONG)
     accept(zip(a[still], b[still], strict=True))
@@ -71,21 +67,37 @@ def match(
     if len(matches) == len(known.sizes):
         return matches, shifts
 
-    free = alike & ~np.isin(a, list(taken)) & ~np.isin(b, list(matches))
-    a, b = a[free], b[free]
+    missing = [number for number in range(len(known.sizes)) if number not in taken]
+    waiting = [number for number in range(len(new.sizes)) if number not in matches]
+    a, b, _ = _alike(known, np.array(missing, int), new, np.array(waiting, int), _CLOSURE)
     nearest = _rank_among_equals(a) < _CANDIDATES
     a, b = a[nearest], b[nearest]
     moves = new.centroids[b] - known.centroids[a]
-    waiting = [number for number in range(len(new.sizes)) if number not in matches]
     stayed = np.array(sorted(taken), int)
     if may_shift:
         shifts = _shifts(known.centroids, stayed, a, b, moves, new.centroids[waiting])
-    missing = [number for number in range(len(known.sizes)) if number not in taken]
     if waiting:
         accept(_by_overlap(known, missing, shifts, claims, new, waiting))
     misses = np.linalg.norm(moves - shifts[a], axis=1)
     accept((a[pair], b[pair]) for pair in misses.argsort() if misses[pair] < _NUDGE)
     return matches, shifts
+
+
+def _alike(
+    known: Shapes, known_rows: np.ndarray, new: Shapes, new_rows: np.ndarray, reach: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pairs of one class and much the same size within `reach`, among some rows; nearest first.
+
+    The results are the [M] known objects, the [M] new ones, and the logarithms of their growth.
+    """
+    near = KDTree(known.centroids[known_rows]).sparse_distance_matrix(
+        KDTree(new.centroids[new_rows]), reach, output_type="ndarray"
+    )
+    near = near[near["v"].argsort(kind="stable")]
+    a, b = known_rows[near["i"]], new_rows[near["j"]]
+    growth = np.abs(np.log(new.sizes[b] / known.sizes[a]))
+    alike = (known.labels[a] == new.labels[b]) & (growth < 0.35)
+    return a[alike], b[alike], growth[alike]
 
 
 def _rank_among_equals(values: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
 """All that is known of one object, and how each new sighting adds to it."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ipca_ros.basics.classes import OBJECT
 from ipca_ros.cloud import Hypothesis, Instance
 from ipca_ros.objects.description import MIN_HYPOTHESIS
 
+Frozen = TypeVar("Frozen")
 Scores = dict[str, float]  # by class; under `object`, the score of being any thing at all
 
 _SAMPLE = 64  # voxels that stand for an object or its place
@@ -81,13 +81,13 @@ class Track:
     def shown(self) -> bool:
         return self.is_confirmed and not self.edit.hidden
 
-    @cached_property
+    @property
     def object(self) -> Instance:
         """As users get it."""
         return self.edit.applied(self.seen) if self.edit else self.seen
 
     def with_seen(self, **fields: Any) -> "Track":
-        return replace(self, seen=replace(self.seen, **fields))
+        return _altered(self, seen=_altered(self.seen, **fields))
 
     def with_voxels(self, xyz: np.ndarray) -> "Track":
         return replace(self.with_seen(footprint=()), xyz=xyz, votes=None)
@@ -113,8 +113,8 @@ class Track:
         return is_alike and np.array_equal(xyz, self.xyz)
 
     def sighted_again(self, points: int, stamp: int) -> "Track":
-        seen = replace(self.seen, points=points, last_seen=stamp, sightings=self._count(stamp))
-        return replace(self, seen=seen, place=None, votes=None, streak=self.streak + 1)
+        seen = _altered(self.seen, points=points, last_seen=stamp, sightings=self._count(stamp))
+        return _altered(self, seen=seen, place=None, votes=None, streak=self.streak + 1)
 
     def _count(self, stamp: int) -> int:
         """The sightings with one more, unless that is of the same map as the last."""
@@ -187,6 +187,13 @@ class Limits:
 
 def some_of(xyz: np.ndarray) -> np.ndarray:
     return xyz[:: 1 + len(xyz) // _SAMPLE]
+
+
+def _altered(old: Frozen, **changes: Any) -> Frozen:
+    """As `replace`, in a fifth of its time. Each update does this to every object of a building."""
+    new = object.__new__(type(old))
+    vars(new).update(vars(old), **changes)
+    return new
 
 
 def _called(each: Instance, hypotheses: tuple[Hypothesis, ...]) -> Instance:

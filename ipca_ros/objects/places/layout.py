@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,9 +13,19 @@ from ipca_ros.objects.places import goals, storage, tiles
 from ipca_ros.objects.places.goals import Goal
 from ipca_ros.objects.places.rooms import Division
 from ipca_ros.objects.places.storeys import Storey, find_storeys
-from ipca_ros.objects.places.tiles import Frame, Kind, Tiles
+from ipca_ros.objects.places.tiles import Frame, Kind, Tile, Tiles
 
 _FURTHEST = 2**30  # centimetres; an infinite bound becomes this, which int32 holds
+
+
+def _with_free_space(
+    occupancy: Occupancy, classes: Sequence[str], free: np.ndarray | None, frame: Frame
+) -> Tile:
+    voxels = tiles.from_occupancy(occupancy, classes, frame)
+    if free is None:
+        return voxels
+    kind = np.full(len(free), Kind.FREE, np.uint8)
+    return tiles.joined([voxels, tiles.from_points(frame.level(free), kind)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,21 +58,20 @@ class Layout:
         The corners are [2] metres in the map's frame turned by `occupancy.rotation`. `free` is
         [F, 3] metres in the map's frame: places, about 12 cm apart, that rays passed through.
         """
+        if within is None:
+            frame = Frame.of(occupancy)
+            whole = partial(_with_free_space, occupancy, classes, free, frame)
+            return Layout(frame, tiles.Uncut(whole), self._division)
         frame, kept = self._frame, self._tiles
-        if within is None or not kept:
-            frame, kept = Frame.of(occupancy), {}
+        if not kept:
+            frame = Frame.of(occupancy)
         elif not np.array_equal(frame.rotation, occupancy.rotation):
             # Up has changed, which is rare. All that is kept moves to the new level frame.
             old, frame = tiles.joined(list(kept.values())), Frame.of(occupancy)
             level = frame.level(self._frame.placed(old.xyz.T + 0.5))
             kept = tiles.cut(tiles.from_points(level, old.kind))
 
-        voxels = tiles.from_occupancy(occupancy, classes, frame)
-        if free is not None:
-            kind = np.full(len(free), Kind.FREE, np.uint8)
-            voxels = tiles.joined([voxels, tiles.from_points(frame.level(free), kind)])
-        if within is None:
-            return Layout(frame, tiles.cut(voxels), self._division)
+        voxels = _with_free_space(occupancy, classes, free, frame)
         bounds = (np.array(within) - frame.origin[:2]) * 100
         low, high = bounds.round().clip(-_FURTHEST, _FURTHEST).astype(int)
         return Layout(frame, tiles.replaced(kept, voxels, low, high), self._division)

@@ -1,6 +1,6 @@
 """A map's voxels, each with its part in the building, in square tiles that never change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -138,6 +138,26 @@ def cut(voxels: Tile) -> dict[tuple[int, int], Tile]:
         tuple(places[:, rows[0]].tolist()): Tile(voxels.xyz.take(rows, 1), voxels.kind.take(rows))
         for rows in groups
     }
+
+
+class Uncut(Tiles):
+    """The tiles of a whole map, which are cut when they are first read. Many never are."""
+
+    def __init__(self, voxels: Callable[[], Tile]) -> None:
+        self._voxels = voxels
+
+    @cached_property
+    def _tiles(self) -> Tiles:
+        return cut(self._voxels())
+
+    def __getitem__(self, key: tuple[int, int]) -> Tile:
+        return self._tiles[key]
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return iter(self._tiles)
+
+    def __len__(self) -> int:
+        return len(self._tiles)
 
 
 def replaced(tiles: Tiles, voxels: Tile, low: np.ndarray, high: np.ndarray) -> Tiles:
