@@ -14,6 +14,7 @@ from ipca_ros.cloud import Change
 from ipca_ros.io.messages import CHANGES, TOPICS, Answer, Topic
 from ipca_ros.ros.messages import messages
 from ipca_ros.ros.qos import EVENTS, LATCHED, publisher_of
+from ipca_ros.ros.serialising import ObjectSerialiser
 
 # A topic that may be held back rests for so many times what its last message took to make. A large
 # map's cloud then comes less often, and leaves the time to the scans.
@@ -35,6 +36,7 @@ class Outputs:
     def __init__(self, node: Node) -> None:
         self._node, self._open, topics = node, False, list(TOPICS)
         self._lock = threading.RLock()  # keeps a deactivation out of the middle of a message
+        self._serialise = ObjectSerialiser()
         if find_spec("vision_msgs"):
             from ipca_ros.ros import detections
 
@@ -104,7 +106,10 @@ class Outputs:
         for output in filter(self._is_due, self._outputs.values()):
             assert output.owed
             started, answer, output.owed = time.thread_time(), output.owed, None
-            message = output.topic.make(messages, answer)
+            if output.topic is TOPICS[0]:
+                message = self._serialise(answer.header, answer.objects, answer.classes)
+            else:
+                message = output.topic.make(messages, answer)
             with self._lock:
                 if self._open:
                     output.publisher.publish(message)

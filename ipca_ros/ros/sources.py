@@ -25,7 +25,7 @@ UpIn = Callable[[str], Up | None]  # the direction of gravity in a frame, if tha
 
 # Seconds between messages of objects while scans come and nothing changes: the least, and for each
 # object, since a building's message is costly.
-_HEARTBEAT, _FOR_EACH_OBJECT = 0.15, 0.002
+_HEARTBEAT, _FOR_EACH_OBJECT = 0.15, 0.0005
 _CALMER = 5  # They come so many times less often while the robot stands in a still room.
 
 
