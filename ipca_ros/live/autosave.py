@@ -10,6 +10,15 @@ from ipca_ros.maps.scans.voxel_map import VoxelMap
 from ipca_ros.objects.ledger import Ledger
 
 _IDS_AHEAD = 200  # that are reserved with one write. After a kill the rest of them are skipped.
+_CALM_PERIODS = 6  # between saves while a robot stands in a still room, where only noise is added
+
+
+def _calm_spell(state: State) -> tuple[int, frozenset[int]] | None:
+    """What stays equal while the sensor is calm and no object comes or goes; else None."""
+    if not (state.scans and state.scans.pace.is_calm):
+        return None
+    tracks = state.objects.ledger.tracks
+    return state.scans.pace.stirred, frozenset(id for id, each in tracks.items() if each.shown)
 
 
 class Autosave:
@@ -57,8 +66,14 @@ class Autosave:
             self._closed.set()
 
     def _run(self) -> None:
+        saved_in, skipped = None, 0
         while not self._closed.wait(self._period):
-            self.save()
+            spell = _calm_spell(self._state())
+            if spell and spell == saved_in and skipped < _CALM_PERIODS - 1:
+                skipped += 1
+            else:
+                self.save()
+                saved_in, skipped = spell, 0
 
     def _trying(self, action: Callable[..., None], argument: object) -> None:
         try:

@@ -19,7 +19,7 @@ class Pace:
 
     def __init__(self) -> None:
         self.is_calm, self._scans = False, 0
-        self._stirred = self._swept = 0  # ticks
+        self.stirred = self._swept = 0  # the ticks of the last unrest, and of the last sweep
         self._sensor = self._view = np.full(3, np.inf)  # as they were when it was last stirred
 
     def sweeps(self, tick: int) -> bool:
@@ -37,5 +37,5 @@ class Pace:
         has_moved = np.abs(sensor - self._sensor).max() > _STILL
         has_turned = np.abs(view - self._view).max() > _SAME_VIEW
         if changed > _NOISE * len(rays) or has_moved or has_turned:
-            self._sensor, self._view, self._stirred = sensor, view, tick
-        self.is_calm = tick >= self._stirred + _CALM
+            self._sensor, self._view, self.stirred = sensor, view, tick
+        self.is_calm = tick >= self.stirred + _CALM
