@@ -70,3 +70,19 @@ def test_damaged_scans_cost_no_objects(folder):
     path.with_suffix(".scans").write_bytes(b"not a database")
     state, _, (fault,) = folder.last_good(Settings(), True)
     assert state.objects.frame == "at 0" and state.scans is None and "mine.scans" in fault
+
+
+def test_a_calm_robot_saves_in_one_period_of_six_and_at_once_after_any_unrest(folder, monkeypatch):
+    state, periods, saved = state_of(0), [], []
+    autosave = Autosave(folder, 0, lambda: state, print)
+
+    def wait(_):
+        periods.append(number := len(periods))
+        state.scans.pace.is_calm = number >= 2
+        state.scans.pace.stirred = 500 * (number >= 11)  # Someone passed between two periods.
+        return number == 14
+
+    monkeypatch.setattr(autosave._closed, "wait", wait)
+    monkeypatch.setattr(autosave, "save", lambda: saved.append(periods[-1]))
+    autosave._run()
+    assert saved == [0, 1, 2, 8, 11]
