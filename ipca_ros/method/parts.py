@@ -131,13 +131,10 @@ def _felzenszwalb(
     nodes: int, first: Tensor, second: Tensor, weights: Tensor, config: PartsConfig
 ) -> tuple[Tensor, int, Tensor]:
     graph = view(first).astype(np.int32), view(second).astype(np.int32), view(weights).copy()
-    shares, rule = (
-        min(share_threads(), _MOST_SHARES),
-        (np.float32(config.merging), config.min_voxels),
-    )
-    starts = np.linspace(0, len(first), shares, endpoint=False).astype(np.int64)
-    runs = np.c_[starts, np.r_[starts[1:], len(first)]]
-    segment, count = _segments(nodes, *graph, runs, *rule)
+    shares = min(share_threads(), _MOST_SHARES)
+    cuts = np.arange(shares + 1) * len(first) // shares
+    runs = np.c_[cuts[:-1], cuts[1:]]
+    segment, count = _segments(nodes, *graph, runs, np.float32(config.merging), config.min_voxels)
     ends = (np.concatenate([each[a:b] for a, b in runs], dtype=np.int64) for each in graph[:2])
     edges, _ = distinct_edges(*map(torch.from_numpy, ends))
     return torch.from_numpy(segment), count, edges

@@ -6,6 +6,7 @@ neither drops an object, nor splits it, nor joins it to its neighbour.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -316,18 +317,15 @@ class Step:
         is_plain = self._are_plain(claims, owner, votes)
         rows, ends = by_owner(owner * ~is_plain.take(owner), len(claims))
         table, reshaped = np.zeros(len(claims) + 1, np.int32), {}
-        for place, (claim, end) in enumerate(zip(claims, ends.tolist(), strict=True), 1):
-            if is_plain[place]:
-                self.present.append(claim.track)
-                table[place] = len(self.present)
-                continue
-            own = rows[ends[place - 2] if place > 1 else 0 : end]
-            track = claim.track
+        runs = pairwise([0, *ends.tolist()])
+        for place, (claim, (start, end)) in enumerate(zip(claims, runs, strict=True), 1):
+            track, own = claim.track, rows[start:end]
             least = _SLIVER * len(track.xyz) if claim.number is None and not track.edit else 0
-            if len(own) <= least and not claim.is_cut:
+            stays = claim.is_cut or is_plain[place]
+            if len(own) <= least and not stays:
                 self.kept.append(replace(track, doubted=True, streak=0))
                 continue
-            if not claim.is_cut:
+            if not stays:
                 is_as_found = len(own) == len(track.xyz) and (
                     claim.number is None or (occupancy.instance[own] == claim.number + 1).all()
                 )

@@ -190,7 +190,7 @@ def some_of(xyz: np.ndarray) -> np.ndarray:
 
 
 def _altered(old: Frozen, **changes: Any) -> Frozen:
-    """As `replace`, in a fifth of its time. Each update does this to every object of a building."""
+    """As `replace`, with no `__init__`. Each update does this to every object of a building."""
     new = object.__new__(type(old))
     vars(new).update(vars(old), **changes)
     return new
